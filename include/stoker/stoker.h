@@ -1,0 +1,21 @@
+#pragma once
+
+// All of the core library.
+#include "stoker/batch.h"
+#include "stoker/blob.h"
+#include "stoker/column.h"
+#include "stoker/dataset.h"
+#include "stoker/dtype.h"
+#include "stoker/error.h"
+#include "stoker/interrupt.h"
+#include "stoker/limits.h"
+#include "stoker/loader.h"
+#include "stoker/maintenance.h"
+#include "stoker/number.h"
+#include "stoker/schema.h"
+#include "stoker/shape.h"
+#include "stoker/stage.h"
+#include "stoker/tensor.h"
+#include "stoker/tensor_example_vector.h"
+#include "stoker/tensor_map.h"
+#include "stoker/writer.h"

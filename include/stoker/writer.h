@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "stoker/column.h"
+#include "stoker/schema.h"
+#include "stoker/tensor_example_vector.h"
+#include "stoker/tensor_map.h"
+
+namespace stoker {
+
+enum class Mode : std::uint8_t {
+  create,     // The destination must be missing, or an empty folder.
+  append,     // Adds rows to the dataset there, or else creates it.
+  overwrite,  // Replaces the dataset there, or else creates it. Any other folder is refused.
+};
+
+enum class Codec : std::uint8_t { none, zstd };
+
+struct Compression {
+  Compression(Codec codec = Codec::none, int level = 3) : codec(codec), level(level) {}
+
+  // "none", "zstd", or with a level from 1 to 22, "zstd:9".
+  static Compression parse(std::string_view text);
+
+  Codec codec;
+  int level;
+};
+
+struct WriterOptions {
+  Mode mode = Mode::create;
+  // With a schema, each row must fit it. Without one, a field's dtype and rank come from its first
+  // value, a dimension that varies becomes free, and a field that comes or goes becomes optional.
+  std::optional<Schema> schema{};
+  // The bytes of values, before compression, at which a shard ends. A larger row gets a shard to itself.
+  std::uint64_t shard_size = std::uint64_t{128} << 20;
+  // With zstd, the writer measures a sample of each field in each shard, and picks plain frames,
+  // a dictionary or byte planes. It leaves the field uncompressed where that saves under 10%.
+  Compression compress{};
+  std::map<std::string, Compression, std::less<>> compress_fields{};  // Overrides `compress`.
+  // Counts the calling thread. 0 means one for each usable core. The bytes written do not depend on it.
+  int threads = 0;
+  Metadata metadata{};
+};
+
+// Streams rows into a dataset. Nothing is published before `commit`, and then everything at once.
+// Destroying a writer that has not committed leaves the destination as it was.
+//
+// It holds a few shards' worth of memory, and locks the folder against other writers. `append` has
+// finished with the caller's memory when it returns. If a row does not fit, `append` throws and adds
+// nothing, and the writer can go on; after any other failure it can only be destroyed.
+// Not safe to call from several threads at once.
+class Writer {
+ public:
+  explicit Writer(const std::filesystem::path& path, WriterOptions options = {});
+  Writer(Writer&&) noexcept;
+  Writer& operator=(Writer&&) noexcept;
+  ~Writer();
+
+  // One row.
+  void append(const TensorMap& row);
+  // One row, whose new fields join the schema in the order given. An undefined tensor is absent.
+  void append_row(const std::vector<std::pair<std::string, Tensor>>& row);
+  // Many rows, given field by field. The fields must be of one size.
+  void append_examples(const std::vector<std::pair<std::string, TensorExampleVector>>& fields);
+  void append_columns(const Columns& columns);
+
+  void set_metadata(std::string name, std::string value);
+  // The field must be in the schema by now.
+  void set_field_metadata(std::string_view field, std::string name, std::string value);
+
+  // Of the whole dataset so far, with what was there before under Mode::append.
+  std::int64_t size() const;
+  const Schema& schema() const;
+
+  void commit();
+
+ private:
+  class Impl;
+  Impl& impl() const;
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace stoker
