@@ -12,6 +12,7 @@
 #include "stoker/loader_costs.h"
 #include "stoker/loader_options.h"
 #include "stoker/loader_state.h"
+#include "stoker/profile.h"
 
 namespace stoker {
 
@@ -91,6 +92,8 @@ class Loader {
   // With `threads`, `prefetch`, `rank` and `world_size` filled in.
   const LoaderOptions& options() const;
   LoaderCosts costs() const;
+  // The costs as a graph, with the bottleneck named.
+  Profile profile() const;
 
  private:
   std::shared_ptr<Impl> impl_;
