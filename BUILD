@@ -1,6 +1,8 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
+
+exports_files([".clang-tidy"])
 
 cc_library(
     name = "stoker",
@@ -22,4 +24,19 @@ alias(
 alias(
     name = "tool",
     actual = "//tools/stoker",
+)
+
+# What `./dev install` installs.
+cc_binary(
+    name = "libstoker.so",
+    linkopts = [
+        "-Wl,-soname,libstoker.so",
+        "-Wl,--no-undefined",
+    ],
+    linkshared = True,
+    tags = ["manual"],
+    deps = [
+        ":datasets",
+        ":stoker",
+    ],
 )

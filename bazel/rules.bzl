@@ -14,8 +14,9 @@ _COPTS = [
 def _optimize(level):
     return select({Label(":opt"): [level], "//conditions:default": []})
 
-def stoker_library(name, copts = [], **kwargs):
-    cc_library(name = name, copts = _COPTS + _optimize("-O3") + copts, linkstatic = True, **kwargs)
+def stoker_library(name, copts = [], alwayslink = True, **kwargs):
+    """A static library. `alwayslink` keeps in libstoker.so the functions that only users call."""
+    cc_library(name = name, copts = _COPTS + _optimize("-O3") + copts, alwayslink = alwayslink, linkstatic = True, **kwargs)
 
 def stoker_binary(name, copts = [], **kwargs):
     cc_binary(name = name, copts = _COPTS + _optimize("-O3") + copts, **kwargs)

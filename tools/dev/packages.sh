@@ -86,3 +86,6 @@ conda_prefix() {
   once "$prefix" create_conda_prefix "$prefix" "$1"
   echo "$prefix"
 }
+
+# build TARGET...: builds them, into $root/bazel-bin, with little output unless it fails.
+build() { (cd "$root" && ./dev bazel build --show_result=0 --ui_event_filters=-info "$@"); }

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Usage: test.sh [--all]
+# Runs the linters and every test, goes on past failures, and ends with the count of test cases.
+# shellcheck source=tools/dev/packages.sh
+source "$(dirname "$0")/packages.sh"
+[[ $# == 0 || $* == --all ]] || die "usage: ./dev test [--all]"
+cd "$root"
+require dataset-fashion-mnist
+have cmake || require cmake make
+pytest=$(pip_prefix pytest)
+
+reports=$(mktemp -d)
+trap 'rm -rf "$reports"' EXIT
+
+# step NAME COMMAND...: COMMAND may write $reports/NAME.xml (JUnit) or NAME.json (Bazel's build events).
+steps=()
+step() {
+  local status=0 start=$SECONDS
+  "${@:2}" || status=$?
+  say "$1 took $((SECONDS - start)) s"
+  steps+=("$1=$status")
+}
+
+bazel_step() { step "$1" ./dev bazel test --keep_going --build_event_json_file="$reports/$1.json" "${@:2}" //...; }
+
+step lint ./dev lint
+if (($#)); then
+  bazel_step asan --config=asan --build_tests_only --test_tag_filters=-no-sanitizer,-slow
+  bazel_step tsan --config=tsan --build_tests_only --test_tag_filters=-no-sanitizer,-slow
+  bazel_step c++
+else
+  bazel_step c++ --test_tag_filters=-slow --build_tag_filters=-slow
+fi
+step python tools/dev/python.sh test "$reports/python.xml" "$@"
+step consumers "$pytest/bin/pytest" -c tests/consumers/pytest.ini --junitxml="$reports/consumers.xml" tests/consumers
+
+"$pytest/bin/python" tools/dev/tally.py "$reports" "${steps[@]}"
