@@ -30,7 +30,7 @@ LIBRARIES = {
     "onetbb": _library(["oneapi/tbb/version.h", "tbb"], pc = "tbb", target = "tbb", apt = "libtbb-dev", module = "onetbb"),
     "simdjson": _library(["simdjson.h", "simdjson"], pc = "simdjson", apt = "libsimdjson-dev"),
     "stb": _library(["stb/stb_image_write.h"], apt = "libstb-dev"),
-    "xxhash": _library(["xxhash.h"], conda = "xxhash=0.8.3", module = "xxhash"),
+    "xxhash": _library(["xxhash.h"], apt = "libxxhash-dev", module = "xxhash"),
     "zlib": _library(["zlib.h", "zconf.h"], pc = "zlib", apt = "zlib1g-dev"),
     "zstd": _library(["zstd.h", "zstd_errors.h", "zdict.h"], pc = "libzstd", apt = "libzstd-dev", module = "zstd"),
 }
