@@ -73,7 +73,7 @@ class Dataset {
   Dataset take(std::vector<std::int64_t> rows) const;
   Dataset take(const Slice& rows) const;
   Dataset take_where(const std::vector<bool>& mask) const;
-  // Deals every row at random to one of the parts, in O(1) memory. The fractions must add up to 1.
+  // Deals every row at random to one of the parts, which keep the rows' order. The fractions add up to 1.
   std::vector<Dataset> split(const std::vector<double>& fractions, std::uint64_t seed = 0) const;
   // One after another. The parts need the same fields, with the same dtypes and ranks.
   static Dataset concat(const std::vector<Dataset>& parts);

@@ -64,7 +64,7 @@ Stage random_flip(std::string field, double chance = 0.5, Layout layout = Layout
 Stage permute_channels(std::string field, std::vector<std::int64_t> channels, Layout layout = Layout::hwc);
 Stage channels_first(std::string field);
 // It also takes scalars, and vectors, which have one mean and std for each element.
-Stage normalize(std::string field, std::vector<double> mean, std::vector<double> std,
-                std::optional<double> scale = {}, Layout layout = Layout::hwc);
+Stage normalize(std::string field, std::vector<double> mean, std::vector<double> std, std::optional<double> scale = {},
+                Layout layout = Layout::hwc);
 
 }  // namespace stoker::stages

@@ -31,6 +31,8 @@ struct Compression {
   // "none", "zstd", or with a level from 1 to 22, "zstd:9".
   static Compression parse(std::string_view text);
 
+  static constexpr int kMaxLevel = 22;
+
   Codec codec;
   int level;
 };
@@ -61,16 +63,14 @@ struct WriterOptions {
 class Writer {
  public:
   explicit Writer(const std::filesystem::path& path, WriterOptions options = {});
-  Writer(Writer&&) noexcept;
-  Writer& operator=(Writer&&) noexcept;
-  ~Writer();
 
   // One row.
   void append(const TensorMap& row);
   // One row, whose new fields join the schema in the order given. An undefined tensor is absent.
   void append_row(const std::vector<std::pair<std::string, Tensor>>& row);
-  // Many rows, given field by field. The fields must be of one size.
+  // Row by row from fields of one size. If a row does not fit, those before it have been added.
   void append_examples(const std::vector<std::pair<std::string, TensorExampleVector>>& fields);
+  // Many rows at once, which is the fastest way.
   void append_columns(const Columns& columns);
 
   void set_metadata(std::string name, std::string value);
@@ -85,9 +85,12 @@ class Writer {
 
  private:
   class Impl;
+  struct Discard {
+    void operator()(Impl* impl) const;
+  };
   Impl& impl() const;
 
-  std::unique_ptr<Impl> impl_;
+  std::unique_ptr<Impl, Discard> impl_;
 };
 
 }  // namespace stoker

@@ -1,0 +1,21 @@
+#include "stoker/interrupt.h"
+
+#include <utility>
+
+namespace stoker {
+namespace {
+
+thread_local InterruptScope* innermost = nullptr;
+
+}  // namespace
+
+InterruptScope::InterruptScope(std::function<void()> poll)
+    : poll_(std::move(poll)), outer_(std::exchange(innermost, this)) {}
+
+InterruptScope::~InterruptScope() { innermost = outer_; }
+
+void poll_interrupt() {
+  if (innermost != nullptr) innermost->poll_();
+}
+
+}  // namespace stoker
