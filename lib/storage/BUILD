@@ -1,0 +1,58 @@
+load("@com_google_protobuf//bazel:cc_proto_library.bzl", "cc_proto_library")
+load("@com_google_protobuf//bazel:proto_library.bzl", "proto_library")
+load("//bazel:rules.bzl", "stoker_library")
+
+proto_library(
+    name = "format_proto",
+    srcs = ["format.proto"],
+)
+
+cc_proto_library(
+    name = "format_cc_proto",
+    visibility = ["//tests:__subpackages__"],
+    deps = [":format_proto"],
+)
+
+[
+    stoker_library(
+        name = "hash_" + name,
+        srcs = ["hash_vectorized.cc"],
+        copts = [
+            flag,
+            "-Wno-uninitialized",  # g++ 12 warns about its own intrinsics.
+            "-Wno-maybe-uninitialized",
+        ],
+        local_defines = ["STOKER_HASH=hash64_" + name],
+        target_compatible_with = ["@platforms//cpu:x86_64"],
+        deps = ["@xxhash"],
+    )
+    for name, flag in {
+        "avx2": "-mavx2",
+        "avx512": "-mavx512f",
+    }.items()
+]
+
+stoker_library(
+    name = "storage",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["hash_vectorized.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    linkopts = ["-pthread"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":format_cc_proto",
+        "//lib/tensor",
+        "@boost.interprocess",
+        "@onetbb//:tbb",
+        "@xxhash",
+        "@zstd",
+    ] + select({
+        "@platforms//cpu:x86_64": [
+            ":hash_avx2",
+            ":hash_avx512",
+        ],
+        "//conditions:default": [],
+    }),
+)

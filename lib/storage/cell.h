@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "stoker/schema.h"
+
+// Reading has two steps: locating values, which touches only indexes, and then using their bytes.
+namespace stoker {
+
+class CellSource;
+
+// Where one row's value of one field lies.
+struct Cell {
+  bool present() const { return data != nullptr; }
+  // Fills `out` with the value's bytes from `offset` on.
+  void copy(std::uint64_t offset, std::span<std::byte> out) const;
+
+  const std::byte* data;     // Null where the row lacks a value.
+  std::uint64_t size;        // Of the value, once decoded.
+  const CellSource* source;  // Null if `data` holds the value's bytes and they have been checked.
+  std::int64_t key;          // The source's own.
+};
+
+using Ranges = std::vector<std::span<const std::byte>>;
+
+// What stands between a cell and its value. Safe to use from any thread. Throws where bytes are damaged.
+class CellSource {
+ public:
+  virtual ~CellSource() = default;
+
+  // If a cell's `data` is the value itself, checks it and returns true. If not, the value must be copied.
+  virtual bool check_in_place(const Cell& cell) const = 0;
+  virtual void copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const = 0;
+  // Adds the mapped bytes that copying this part of the value would read.
+  virtual void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const = 0;
+  // For a reader without a loader, about to use all of the value: asks the kernel for what may come next.
+  virtual void read_ahead(const Cell& cell) const = 0;
+};
+
+inline void Cell::copy(std::uint64_t offset, std::span<std::byte> out) const {
+  if (out.empty()) return;
+  if (source != nullptr) {
+    source->copy(*this, offset, out);
+  } else {
+    std::memcpy(out.data(), data + offset, out.size());
+  }
+}
+
+inline void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) {
+  if (cell.source != nullptr) {
+    cell.source->list_ranges(cell, offset, size, ranges);
+  } else if (size > 0) {
+    ranges.emplace_back(cell.data + offset, size);
+  }
+}
+
+// One field of some rows.
+struct Cells {
+  void reset(const Field& field, std::size_t rows) {
+    cells.resize(rows);
+    dims.resize(field.shape.is_fixed() ? 0 : rows * field.shape.rank());
+    settled = true;
+  }
+  // Unspecified where the row lacks a value.
+  std::span<const std::int64_t> dims_of(const Field& field, std::size_t row) const {
+    return dims.empty() ? field.shape.dims() : std::span(dims).subspan(row * field.shape.rank(), field.shape.rank());
+  }
+
+  std::vector<Cell> cells;
+  std::vector<std::int64_t> dims;  // Each row's in turn. Empty if the field's shape is fixed.
+  bool settled = true;             // No cell has a source.
+};
+
+// What cells point into, where their table does not keep it alive.
+using Pins = std::vector<std::shared_ptr<const void>>;
+
+}  // namespace stoker

@@ -1,0 +1,134 @@
+#include "lib/storage/file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <utility>
+#include <vector>
+
+#include "lib/tensor/message.h"
+
+namespace stoker {
+namespace {
+
+template <typename Call>
+auto checked(const std::filesystem::path& path, std::string_view action, const Call& call) {
+  for (;;) {
+    const auto result = call();
+    if (result >= 0) return result;
+    if (errno != EINTR) fail_system(path, action);
+  }
+}
+
+}  // namespace
+
+File::File(std::filesystem::path path, int flags)
+    : path_(std::move(path)),
+      descriptor_(checked(path_, "open", [&] { return open(path_.c_str(), flags | O_CLOEXEC, 0666); })) {}
+
+File::~File() { close(descriptor_); }
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  checked(path_, "find its size", [&] { return fstat(descriptor_, &status); });
+  return status.st_size;
+}
+
+std::string File::read(std::uint64_t offset, std::size_t size) const {
+  std::string bytes(size, '\0');
+  std::size_t done = 0;
+  while (done < size) {
+    const auto at = static_cast<off_t>(offset + done);
+    const ssize_t count = checked(path_, "read", [&] { return pread(descriptor_, &bytes[done], size - done, at); });
+    if (count == 0) break;
+    done += count;
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+void File::write(std::uint64_t offset, std::span<const std::span<const std::byte>> pieces) const {
+  std::vector<iovec> vectors;
+  for (const auto piece : pieces) {
+    if (!piece.empty()) vectors.push_back({const_cast<std::byte*>(piece.data()), piece.size()});
+  }
+  for (std::span rest(vectors); !rest.empty();) {
+    const int count = static_cast<int>(std::min<std::size_t>(rest.size(), IOV_MAX));
+    std::size_t written =
+        checked(path_, "write", [&] { return pwritev(descriptor_, rest.data(), count, static_cast<off_t>(offset)); });
+    offset += written;
+    for (; !rest.empty() && written >= rest[0].iov_len; rest = rest.subspan(1)) written -= rest[0].iov_len;
+    if (written > 0) rest[0] = {static_cast<char*>(rest[0].iov_base) + written, rest[0].iov_len - written};
+  }
+}
+
+void File::start_sync(std::uint64_t offset, std::uint64_t size) const {
+  // A failure here shows again in sync().
+  sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE);
+}
+
+void File::sync() const {
+  checked(path_, "sync", [&] { return fsync(descriptor_); });
+}
+
+void File::truncate() const {
+  checked(path_, "truncate", [&] { return ftruncate(descriptor_, 0); });
+}
+
+void File::drop_from_cache() const {
+  fdatasync(descriptor_);  // Dirty pages would stay. A read-only mount has none, and may refuse.
+  errno = posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+  if (errno != 0) fail_system(path_, "drop it from the cache");
+}
+
+bool File::try_lock() const {
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) fail_system(path_, "lock");
+    return false;
+  }
+  struct stat held{};
+  struct stat named{};
+  return fstat(descriptor_, &held) == 0 && stat(path_.c_str(), &named) == 0 && held.st_ino == named.st_ino;
+}
+
+void File::unlock() const { flock(descriptor_, LOCK_UN); }
+
+bool make_folder(const std::filesystem::path& path) {
+  if (mkdir(path.c_str(), 0777) == 0) return true;
+  if (errno != EEXIST) fail_system(path, "create the folder");
+  return false;
+}
+
+void sync_folder(const std::filesystem::path& path) { File(path, O_RDONLY | O_DIRECTORY).sync(); }
+
+void rename_file(const std::filesystem::path& from, const std::filesystem::path& to) {
+  checked(from, "rename", [&] { return std::rename(from.c_str(), to.c_str()); });
+}
+
+void remove_file(const std::filesystem::path& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_system(path, "remove");
+}
+
+std::filesystem::path absolute_folder(const std::filesystem::path& path) {
+  if (path.empty() || path.native().find('\0') != std::string::npos) {
+    fail(ErrorCode::invalid_argument, in_quotes(path.native()), " is not a path");
+  }
+  const std::filesystem::path absolute = std::filesystem::absolute(path);
+  return absolute.has_filename() ? absolute : absolute.parent_path();
+}
+
+std::filesystem::file_type type_of(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::file_type type = std::filesystem::status(path, error).type();
+  if (type == std::filesystem::file_type::none) fail(ErrorCode::io, path, ": cannot open: ", error.message());
+  return type;
+}
+
+}  // namespace stoker

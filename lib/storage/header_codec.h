@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "lib/storage/format.pb.h"
+#include "lib/storage/preamble.h"
+#include "lib/tensor/message.h"
+#include "stoker/schema.h"
+
+// What the protobuf headers of shards and manifests share.
+namespace stoker {
+
+using MetadataEntries = google::protobuf::RepeatedPtrField<format::MetadataEntry>;
+
+void encode_metadata(const Metadata& metadata, MetadataEntries& out);
+Metadata decode_metadata(const MetadataEntries& entries);
+
+void encode_field(const Field& field, format::Field& out);
+Field decode_field(const std::filesystem::path& path, const format::Field& field);
+
+std::string serialize_header(const std::filesystem::path& path, const google::protobuf::MessageLite& header);
+
+template <typename Header>
+Header parse_header(const std::filesystem::path& path, const Preamble& preamble, std::span<const std::byte> bytes) {
+  if (hash128(bytes) != preamble.header_hash) fail_damaged(path, "checksum mismatch in the header");
+  Header header;
+  if (!header.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    fail_damaged(path, "the header is malformed");
+  if (!header.required_features().empty()) {
+    fail(ErrorCode::unsupported, path, ": needs the feature ", in_quotes(header.required_features(0)),
+         ", which this release lacks. Upgrade Stoker.");
+  }
+  return header;
+}
+
+}  // namespace stoker

@@ -1,0 +1,51 @@
+#include "lib/storage/page_checker.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "lib/tensor/bits.h"
+
+namespace stoker {
+
+PageChecker::PageChecker(std::span<const std::byte> file, const ShardHeader& header, bool enabled)
+    : file_(file), body_end_(header.body_end), salt_(header.page_salt), checked_(header.pages() / 64 + 1) {
+  if (!enabled) std::ranges::fill(checked_, ~std::uint64_t{0});
+}
+
+std::uint64_t PageChecker::first_unchecked(std::uint64_t page, std::uint64_t end) const {
+  while (page < end) {
+    const int run = std::countr_one(word(page / 64) >> (page % 64));
+    page += run;
+    if (run == 0 || page % 64 != 0) break;
+  }
+  return std::min(page, end);
+}
+
+bool PageChecker::check(Extent extent) const {
+  if (extent.size == 0) return true;
+  bool sound = true;
+  std::uint64_t passed = 0;
+  const std::uint64_t end = divide_up(extent.end(), kPageSize);
+  for (std::uint64_t page = extent.offset / kPageSize; page < end; ++page) {
+    if (!is_page_checked(page)) {
+      const Extent covered = page_extent(page, body_end_);
+      const auto expected = load<std::uint64_t>(&file_[body_end_ + page * sizeof salt_]);
+      const bool matches = hash64(file_.subspan(covered.offset, covered.size)) + salt_ == expected;
+      passed |= std::uint64_t{matches} << (page % 64);
+      sound = sound && matches;
+    }
+    // Other cores read these words for every row, so write each as seldom as possible.
+    if (passed != 0 && (page % 64 == 63 || page + 1 == end)) {
+      checked_[page / 64].fetch_or(std::exchange(passed, 0), std::memory_order_relaxed);
+    }
+  }
+  return sound;
+}
+
+std::span<const std::byte> PageChecker::checksums_of(Extent extent) const {
+  const std::uint64_t first = extent.offset / kPageSize;
+  return file_.subspan(body_end_ + first * sizeof salt_, (divide_up(extent.end(), kPageSize) - first) * sizeof salt_);
+}
+
+}  // namespace stoker

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lib/storage/shard_header.h"
+
+namespace stoker {
+
+// Checks a mapped shard's pages against their checksums, each once. Safe to use from any thread.
+// Extents must lie within the body.
+class PageChecker {
+ public:
+  PageChecker(std::span<const std::byte> file, const ShardHeader& header, bool enabled);
+
+  bool is_page_checked(std::uint64_t page) const { return ((word(page / 64) >> (page % 64)) & 1) != 0; }
+  bool is_checked(Extent extent) const {
+    if (extent.size == 0) return true;
+    const std::uint64_t first = extent.offset / kPageSize;
+    const std::uint64_t last = (extent.end() - 1) / kPageSize;
+    return last - first <= 1 ? is_page_checked(first) && is_page_checked(last)
+                             : first_unchecked(first, last + 1) > last;
+  }
+  // `end` if there is none before it.
+  std::uint64_t first_unchecked(std::uint64_t page, std::uint64_t end) const;
+
+  // Checks every page of the extent, and returns whether all are sound.
+  [[nodiscard]] bool check(Extent extent) const;
+  std::span<const std::byte> checksums_of(Extent extent) const;
+
+ private:
+  std::uint64_t word(std::uint64_t index) const { return checked_[index].load(std::memory_order_relaxed); }
+
+  std::span<const std::byte> file_;
+  std::uint64_t body_end_;
+  std::uint64_t salt_;
+  mutable std::vector<std::atomic<std::uint64_t>> checked_;
+};
+
+}  // namespace stoker

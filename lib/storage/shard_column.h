@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "lib/storage/cell.h"
+#include "lib/storage/page_checker.h"
+#include "lib/storage/shard_header.h"
+
+namespace stoker {
+
+class ValueDecoder;
+
+// One field of a mapped shard: the one place that turns a row into a range of bytes.
+// Rows count from the shard's first. Safe to use from any thread.
+class ShardColumn final : public CellSource {
+ public:
+  // What a shard's columns share. It outlives them.
+  struct Home {
+    std::filesystem::path path;
+    std::int64_t first_row;  // In the dataset, for messages.
+    std::span<const std::byte> file;
+    PageChecker pages;
+  };
+
+  ShardColumn(const Home& home, const ColumnHeader& header);
+  ShardColumn(const ShardColumn&) = delete;
+  ShardColumn& operator=(const ShardColumn&) = delete;
+  ~ShardColumn() override;
+
+  const ColumnHeader& header() const { return header_; }
+
+  // Writes the value's dimensions to `dims`, unless that is null.
+  Cell locate(std::int64_t row, std::int64_t* dims) const {
+    if (indexed_ || dims != nullptr) return locate_by_index(row, dims);
+    return cell_at(row, {row * stride_, stride_});
+  }
+  // Whether all that the row needs has been checked and found sound. Never throws.
+  bool is_sound(std::int64_t row) const;
+
+  bool check_in_place(const Cell& cell) const override;
+  void copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const override;
+  void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const override;
+  void read_ahead(const Cell& cell) const override;
+
+ private:
+  // `stored` counts from the start of the data.
+  Cell cell_at(std::int64_t row, Extent stored) const {
+    const bool checked = all_checked_.load(std::memory_order_relaxed) ||
+                         home_.pages.is_checked({header_.data.offset + stored.offset, stored.size});
+    return {data_ + stored.offset, stored.size, checked ? nullptr : this, row};
+  }
+  Cell locate_by_index(std::int64_t row, std::int64_t* dims) const;
+  Extent records_of(std::int64_t row) const;
+  std::uint64_t entry(std::int64_t row, std::size_t index) const;
+  Extent extent_of(std::span<const std::byte> bytes) const;
+  std::span<const std::byte> stored_bytes(const Cell& cell) const;
+  const ValueDecoder& decoder(std::int64_t row) const;
+  void check(std::int64_t row, Extent extent) const;
+  void check_data(std::int64_t row, std::span<const std::byte> bytes) const;
+  template <typename Read>
+  auto naming_row(std::int64_t row, const Read& read) const;
+  [[noreturn]] void fail_row(std::int64_t row, std::string_view cause) const;
+
+  const Home& home_;
+  const ColumnHeader& header_;
+  const std::byte* data_;
+  bool indexed_;
+  std::uint64_t stride_;
+  std::uint64_t bits_;
+  std::uint64_t record_size_;
+  mutable std::atomic<bool> all_checked_{false};
+  mutable std::atomic<bool> tables_listed_{false};
+  mutable std::atomic<std::uint64_t> checked_up_to_;  // A page.
+  mutable std::atomic<const ValueDecoder*> decoder_{nullptr};
+};
+
+}  // namespace stoker

@@ -1,0 +1,73 @@
+#include "lib/storage/shard_queue.h"
+
+#include <atomic>
+#include <chrono>
+#include <future>
+#include <utility>
+
+#include "lib/storage/shard_writer.h"
+#include "stoker/interrupt.h"
+
+namespace stoker {
+namespace {
+
+constexpr std::uint64_t kMostHeldBytes = 200 << 20;
+
+}  // namespace
+
+struct ShardQueue::Job {
+  bool claim() { return !claimed.exchange(true); }
+  bool done(std::chrono::milliseconds patience = {}) const {
+    return result.wait_for(patience) == std::future_status::ready;
+  }
+
+  std::atomic<bool> claimed{false};
+  std::atomic<bool> cancelled{false};
+  std::uint64_t bytes = 0;
+  Columns columns;
+  std::packaged_task<ShardHeader()> write;
+  std::future<ShardHeader> result;
+};
+
+ShardQueue::~ShardQueue() {
+  for (const auto& job : jobs_) job->cancelled = true;
+  for (const auto& job : jobs_) {
+    if (!job->claim()) job->result.wait();
+  }
+}
+
+bool ShardQueue::full() const {
+  return (held_bytes_ > kMostHeldBytes && jobs_.size() > 1) ||
+         jobs_.size() >= static_cast<std::size_t>(helpers_.threads());
+}
+
+void ShardQueue::push(std::filesystem::path path, std::int64_t rows, Columns columns, std::uint64_t bytes) {
+  const auto job = std::make_shared<Job>();
+  job->bytes = bytes;
+  job->columns = std::move(columns);
+  job->write = std::packaged_task<ShardHeader()>([this, path = std::move(path), rows, &columns = job->columns] {
+    return write_shard(path, rows, columns, options_, helpers_);
+  });
+  job->result = job->write.get_future();
+  jobs_.push_back(job);
+  held_bytes_ += job->bytes;
+  helpers_.offer([job] {
+    const InterruptScope scope([&] {
+      if (job->cancelled) throw std::future_error(std::future_errc::broken_promise);
+    });
+    if (job->claim()) job->write();
+  });
+}
+
+ShardQueue::Written ShardQueue::pop() {
+  const std::shared_ptr<Job> oldest = jobs_.front();
+  for (const auto& job : jobs_) {
+    if (!oldest->done() && job->claim()) job->write();
+  }
+  while (!oldest->done(std::chrono::milliseconds(50))) poll_interrupt();
+  jobs_.pop_front();
+  held_bytes_ -= oldest->bytes;
+  return {oldest->result.get(), std::move(oldest->columns)};
+}
+
+}  // namespace stoker

@@ -1,0 +1,139 @@
+#include "lib/storage/threads.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "lib/tensor/message.h"
+#include "stoker/interrupt.h"
+
+namespace stoker {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+std::atomic<std::uint64_t> generation{0};
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+
+// TBB cannot be trusted after a fork, and ThreadSanitizer cannot see into a prebuilt one.
+bool use_plain_threads() {
+#ifdef __SANITIZE_THREAD__
+  return true;
+#else
+  return generation > 0;
+#endif
+}
+
+// TBB stops at one thread a core unless told otherwise. A lower limit of the program's own still wins.
+int allow_threads(int threads) {
+  using Control = tbb::global_control;
+  const auto allowed = [] { return static_cast<int>(Control::active_value(Control::max_allowed_parallelism)); };
+  static std::mutex mutex;
+  static Control* raised = nullptr;
+  const std::scoped_lock lock(mutex);
+  if (threads > allowed()) delete std::exchange(raised, new Control(Control::max_allowed_parallelism, threads));
+  return std::min(threads, allowed());
+}
+
+struct Loop {
+  // Runs one more call, unless all have begun. `body` dies once those begun have finished.
+  bool run_next() {
+    std::unique_lock lock(mutex);
+    if (next >= count || error) return false;
+    const std::size_t index = next++;
+    ++running;
+    lock.unlock();
+    try {
+      (*body)(index);
+    } catch (...) {
+      record_failure(index);
+    }
+    lock.lock();
+    if (--running == 0) idle.notify_all();
+    return true;
+  }
+
+  void record_failure(std::size_t index) {
+    const std::scoped_lock lock(mutex);
+    if (error && failed < index) return;
+    failed = index;
+    error = std::current_exception();
+  }
+
+  const std::function<void(std::size_t)>* body = nullptr;
+  std::size_t count = 0;
+  std::mutex mutex;
+  std::condition_variable idle;
+  std::size_t next = 0;
+  std::size_t running = 0;
+  std::size_t failed = 0;
+  std::exception_ptr error;
+};
+
+}  // namespace
+
+std::uint64_t process_generation() { return generation.load(std::memory_order_relaxed); }
+
+struct Helpers::Arena : tbb::task_arena {
+  using tbb::task_arena::task_arena;
+};
+
+Helpers::Helpers(int threads) : threads_(threads == 0 ? usable_cores() : threads), generation_(generation) {
+  if (threads < 0 || threads > kMaxThreads) {
+    fail(ErrorCode::invalid_argument, "threads must be from 1 to ", kMaxThreads, ", or 0 for the default, not ",
+         threads);
+  }
+  if (threads_ == 1 || use_plain_threads()) return;
+  if (const int allowed = allow_threads(threads_); allowed > 1) {
+    arena_ = std::make_unique<Arena>(allowed, 1);
+    arena_->initialize();
+  }
+}
+
+Helpers::~Helpers() {
+  if (generation_ != generation) [[maybe_unused]]
+    const Arena* abandoned = arena_.release();
+}
+
+void Helpers::offer(std::function<void()> task) const {
+  if (threads_ > 1 && use_plain_threads()) {
+    try {
+      std::thread(std::move(task)).detach();
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): then this helper never starts.
+    }
+  } else if (arena_) {
+    arena_->enqueue(std::move(task));
+  }
+}
+
+void Helpers::for_each(std::size_t count, const std::function<void(std::size_t)>& body) const {
+  const auto loop = std::make_shared<Loop>();
+  loop->body = &body;
+  loop->count = count;
+  for (std::size_t helper = 1; helper < std::min<std::size_t>(count, threads_); ++helper) {
+    offer([loop] {
+      while (loop->run_next()) {
+      }
+    });
+  }
+  try {
+    while (loop->run_next()) poll_interrupt();
+  } catch (...) {
+    loop->record_failure(0);
+  }
+  std::unique_lock lock(loop->mutex);
+  loop->idle.wait(lock, [&] { return loop->running == 0; });
+  loop->next = count;
+  if (loop->error) std::rethrow_exception(std::exchange(loop->error, nullptr));
+}
+
+}  // namespace stoker

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/storage/file.h"
+#include "lib/storage/manifest.h"
+#include "stoker/writer.h"
+
+namespace stoker {
+
+// One atomic change to a dataset's folder. Whenever the process or the power stops, the folder holds
+// the old dataset or the new one, and the next transaction clears up the rest.
+//
+// The journal is the lock. While it exists, files named "*.partial" are a writer's own. Before a
+// shard gets its real name, or is replaced, the journal names it.
+class Transaction {
+ public:
+  // Throws if the folder does not suit the mode. Without a mode it is a repair: the shards stay, and
+  // there must be no readable manifest.
+  Transaction(const std::filesystem::path& folder, std::optional<Mode> mode);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction() { finish(); }
+
+  const std::filesystem::path& folder() const { return folder_; }
+  // What the new shards follow: the dataset under Mode::append, and otherwise nothing.
+  const Manifest& base() const { return base_; }
+
+  // Where to write and sync the shard with this ordinal.
+  std::filesystem::path partial_path(std::size_t ordinal) const;
+  void commit(const Manifest& manifest);
+
+ private:
+  void make_folders();
+  void check_destination();
+  bool clear_up();
+  void finish() noexcept;
+
+  std::filesystem::path folder_;
+  std::optional<Mode> mode_;
+  std::uint64_t generation_;
+  std::vector<std::filesystem::path> folders_made_;
+  std::optional<File> journal_;
+  Manifest base_;
+  std::set<std::string> old_shards_;
+};
+
+}  // namespace stoker

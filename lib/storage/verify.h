@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lib/storage/shard.h"
+#include "lib/storage/threads.h"
+#include "stoker/maintenance.h"
+
+namespace stoker {
+
+// Checks every page and every index record of a shard, whose rows start at `first_row`.
+std::vector<Damage> find_damage(const Shard& shard, std::int64_t first_row, const Helpers& helpers);
+
+// Throws the first damage.
+void expect_whole(const Shard& shard, std::int64_t first_row, const Helpers& helpers);
+
+}  // namespace stoker

@@ -1,0 +1,222 @@
+#include "stoker/writer.h"
+
+#include <algorithm>
+
+#include "lib/storage/row_chunks.h"
+#include "lib/storage/schema_guard.h"
+#include "lib/storage/shard_queue.h"
+#include "lib/storage/transaction.h"
+#include "lib/tensor/message.h"
+#include "stoker/interrupt.h"
+
+namespace stoker {
+namespace {
+
+// Any value may come to need this much for its place in an index, so it bounds the rows in a shard too.
+constexpr std::uint64_t kIndexBytes = 16;
+
+WriterOptions checked(WriterOptions options) {
+  if (options.shard_size == 0) fail(ErrorCode::invalid_argument, "shard_size must be at least 1");
+  const auto check_level = [](const Compression& compression) {
+    Compression::parse(message("zstd:", compression.level));
+  };
+  check_level(options.compress);
+  for (const auto& [name, compression] : options.compress_fields) check_level(compression);
+  return options;
+}
+
+}  // namespace
+
+class Writer::Impl {
+ public:
+  Impl(const std::filesystem::path& path, WriterOptions options)
+      : options_(checked(std::move(options))),
+        transaction_(path, options_.mode),
+        manifest_(transaction_.base()),
+        guard_(folder(), manifest_.schema, options_.schema),
+        rows_(manifest_.rows),
+        queue_(options_) {
+    if (options_.schema) manifest_.widen_schema(folder(), *options_.schema, 0);
+    for (const auto& [name, value] : options_.metadata) manifest_.metadata[name] = value;
+  }
+
+  const std::filesystem::path& folder() const { return transaction_.folder(); }
+  Manifest& manifest() { return manifest_; }
+  std::int64_t rows() const { return rows_; }
+  bool inherited() const { return generation_ != process_generation(); }
+
+  void check_open() const {
+    if (inherited()) fail(ErrorCode::invalid_argument, folder(), ": a writer cannot be used in a forked child");
+    if (closed_) fail(ErrorCode::invalid_argument, folder(), ": the writer has committed or failed, and takes no more");
+  }
+
+  template <typename Entries>
+  void append_row(const Entries& entries) {
+    check_open();
+    row_.clear();
+    std::uint64_t bytes = 0;
+    for (const auto& [name, value] : entries) {
+      row_.emplace_back(name, &value);
+      bytes += value.bytes().size();
+    }
+    const SchemaGuard::Places& places = guard_.admit(rows_, row_);
+    change([&] {
+      if (!fits(1, bytes)) end_shard();
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        if (places[i]) column(*places[i]).push_back(*row_[i].second);
+      }
+      count(1, bytes);
+    });
+  }
+
+  void append_columns(const Columns& columns) {
+    check_open();
+    const std::int64_t rows = columns.empty() ? 0 : columns.front().second.size();
+    const SchemaGuard::Places& places = guard_.admit(rows_, rows, columns);
+    const auto bytes = [&](std::int64_t first, std::int64_t end) {
+      std::uint64_t total = 0;
+      for (const auto& [name, values] : columns) total += values.offset(end) - values.offset(first);
+      return total;
+    };
+    change([&] {
+      for (std::int64_t first = 0, end = 0; first < rows; first = end) {
+        if (!fits(1, bytes(first, first + 1))) end_shard();
+        end = longest_run(first + 1, rows, [&](std::int64_t row) { return fits(row - first, bytes(first, row)); });
+        for (std::size_t i = 0; i < places.size(); ++i) {
+          if (places[i]) column(*places[i]).append(columns[i].second, first, end - first);
+        }
+        count(end - first, bytes(first, end));
+      }
+    });
+  }
+
+  void commit() {
+    check_open();
+    for (const auto& [name, compression] : options_.compress_fields) {
+      if (rows_ > 0 && !manifest_.schema.find(name)) {
+        fail(ErrorCode::not_found, folder(), ": cannot compress ", in_quotes(name), ": no such field in ",
+             manifest_.schema);
+      }
+    }
+    closed_ = true;
+    end_shard();
+    while (queue_.size() > 0) manifest_.add_shard(queue_.pop().header);
+    filling_ = {};
+    poll_interrupt();
+    manifest_.record_commit();
+    transaction_.commit(manifest_);
+  }
+
+ private:
+  // A failure halfway leaves rows half added, so it closes the writer.
+  template <typename Change>
+  void change(const Change& apply) {
+    closed_ = true;
+    apply();
+    closed_ = false;
+  }
+
+  bool fits(std::int64_t rows, std::uint64_t bytes) const {
+    const std::uint64_t most_rows =
+        options_.shard_size / (kIndexBytes * std::max<std::size_t>(manifest_.schema.size(), 1));
+    return filling_bytes_ + bytes <= options_.shard_size &&
+           static_cast<std::uint64_t>(filling_rows_ + rows) <= most_rows;
+  }
+
+  // The shard's column for a field, with the rows that lacked it filled in.
+  Column& column(std::size_t field) {
+    while (filling_.size() <= field) filling_.emplace_back(manifest_.schema[filling_.size()].name, Column());
+    Column& values = filling_[field].second;
+    values.push_absent(filling_rows_ - values.size());
+    return values;
+  }
+
+  void count(std::int64_t rows, std::uint64_t bytes) {
+    rows_ += rows;
+    filling_rows_ += rows;
+    filling_bytes_ += bytes;
+  }
+
+  void end_shard() {
+    if (filling_rows_ == 0) return;
+    for (std::size_t field = 0; field < filling_.size(); ++field) {
+      if (filling_[field].second.size() > 0) column(field);
+    }
+    queue_.push(transaction_.partial_path(manifest_.shards.size() + queue_.size()), std::exchange(filling_rows_, 0),
+                std::exchange(filling_, {}), std::exchange(filling_bytes_, 0));
+    while (queue_.size() > 0 && queue_.full()) {
+      ShardQueue::Written written = queue_.pop();
+      manifest_.add_shard(written.header);
+      filling_ = std::move(written.columns);
+    }
+    for (auto& [name, values] : filling_) values.clear();
+    poll_interrupt();
+  }
+
+  WriterOptions options_;
+  std::uint64_t generation_ = process_generation();
+  Transaction transaction_;
+  Manifest manifest_;
+  SchemaGuard guard_;
+  SchemaGuard::Row row_;
+  std::int64_t rows_;
+  bool closed_ = false;
+
+  Columns filling_;
+  std::int64_t filling_rows_ = 0;
+  std::uint64_t filling_bytes_ = 0;
+  ShardQueue queue_;  // Last, so that it stops writing before the transaction clears up.
+};
+
+void Writer::Discard::operator()(Impl* impl) const {
+  if (!impl->inherited()) delete impl;  // A forked child would wait for threads that it does not have.
+}
+
+Writer::Writer(const std::filesystem::path& path, WriterOptions options) : impl_(new Impl(path, std::move(options))) {}
+
+Writer::Impl& Writer::impl() const {
+  if (!impl_) fail(ErrorCode::invalid_argument, "the writer has been moved from");
+  return *impl_;
+}
+
+void Writer::append(const TensorMap& row) { impl().append_row(row); }
+
+void Writer::append_row(const std::vector<std::pair<std::string, Tensor>>& row) { impl().append_row(row); }
+
+void Writer::append_examples(const std::vector<std::pair<std::string, TensorExampleVector>>& fields) {
+  const std::size_t rows = fields.empty() ? 0 : fields.front().second.size();
+  std::vector<std::pair<std::string, Tensor>> row;
+  for (const auto& [name, examples] : fields) {
+    if (examples.size() != rows) {
+      fail(ErrorCode::mismatch, impl().folder(), ": field ", in_quotes(name), " has ", examples.size(),
+           " rows, but field ", in_quotes(fields.front().first), " has ", rows);
+    }
+    row.emplace_back(name, Tensor());
+  }
+  for (std::size_t i = 0; i < rows; ++i) {
+    for (std::size_t field = 0; field < fields.size(); ++field) row[field].second = fields[field].second[i].data;
+    append_row(row);
+  }
+}
+
+void Writer::append_columns(const Columns& columns) { impl().append_columns(columns); }
+
+void Writer::set_metadata(std::string name, std::string value) {
+  impl().check_open();
+  impl().manifest().metadata[std::move(name)] = std::move(value);
+}
+
+void Writer::set_field_metadata(std::string_view field, std::string name, std::string value) {
+  impl().check_open();
+  Field changed = schema().at(field);
+  changed.metadata[std::move(name)] = std::move(value);
+  impl().manifest().schema.put(std::move(changed));
+}
+
+std::int64_t Writer::size() const { return impl().rows(); }
+
+const Schema& Writer::schema() const { return impl().manifest().schema; }
+
+void Writer::commit() { impl().commit(); }
+
+}  // namespace stoker
