@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <numeric>
+
+#include "lib/dataset/table.h"
+#include "lib/storage/boundaries.h"
+#include "lib/storage/digest.h"
+#include "lib/storage/field_union.h"
+#include "lib/tensor/message.h"
+#include "stoker/dataset.h"
+#include "stoker/limits.h"
+
+namespace stoker {
+namespace {
+
+struct Part {
+  std::shared_ptr<const Table> table;
+  std::vector<std::size_t> fields;  // Its index for each field of the whole.
+};
+
+class ConcatTable final : public Table {
+ public:
+  ConcatTable(Schema schema, Metadata metadata, std::vector<Part> parts, Boundaries boundaries)
+      : Table(boundaries.total(), std::move(schema), std::move(metadata)),
+        parts_(std::move(parts)),
+        boundaries_(std::move(boundaries)) {}
+
+  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+              Pins& pins) const override {
+    // A counting sort by part, so that each is asked once.
+    std::vector<std::size_t> ends(parts_.size());
+    for (const std::int64_t row : rows) ++ends[boundaries_.find(row)];
+    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), std::size_t{0});
+    std::vector<std::int64_t> their_rows(rows.size());
+    std::vector<std::size_t> places(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::size_t part = boundaries_.find(rows[i]);
+      const std::size_t sorted = ends[part]++;
+      their_rows[sorted] = rows[i] - boundaries_.start(part);
+      places[sorted] = i;
+    }
+
+    for (std::size_t f = 0; f < fields.size(); ++f) out[f].reset(schema()[fields[f]], rows.size());
+    std::vector<std::size_t> their_fields(fields.size());
+    std::vector<Cells> found(fields.size());
+    for (std::size_t p = 0, first = 0; p < parts_.size(); first = ends[p++]) {
+      if (ends[p] == first) continue;
+      const Part& part = parts_[p];
+      std::ranges::transform(fields, their_fields.begin(), [&](std::size_t field) { return part.fields[field]; });
+      part.table->locate(std::span(their_rows).subspan(first, ends[p] - first), their_fields, found, pins);
+      for (std::size_t f = 0; f < fields.size(); ++f) {
+        scatter(part.table->schema()[their_fields[f]], found[f], &places[first], out[f]);
+      }
+    }
+  }
+
+  std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
+    std::uint64_t digest = 0;
+    for (std::size_t p = 0; p < parts_.size() && boundaries_.start(p) < rows; ++p) {
+      const std::int64_t count = std::min(boundaries_.start(p + 1), rows) - boundaries_.start(p);
+      digest = join_digests(digest, boundaries_.start(p), parts_[p].table->digest(parts_[p].fields[field], count));
+    }
+    return digest;
+  }
+
+  double mean_bytes(std::size_t field) const override {
+    double bytes = 0;
+    for (const Part& part : parts_)
+      bytes += part.table->mean_bytes(part.fields[field]) * static_cast<double>(part.table->size());
+    return bytes / static_cast<double>(std::max<std::int64_t>(size(), 1));
+  }
+
+ private:
+  static void scatter(const Field& field, const Cells& from, const std::size_t* places, Cells& to) {
+    for (std::size_t i = 0; i < from.cells.size(); ++i) to.cells[places[i]] = from.cells[i];
+    for (std::size_t i = 0; i < from.cells.size() && !to.dims.empty(); ++i) {
+      std::ranges::copy(from.dims_of(field, i), &to.dims[places[i] * field.shape.rank()]);
+    }
+    to.settled = to.settled && from.settled;
+  }
+
+  std::vector<Part> parts_;
+  Boundaries boundaries_;
+};
+
+}  // namespace
+
+Dataset Dataset::concat(const std::vector<Dataset>& parts) {
+  if (parts.empty()) fail(ErrorCode::invalid_argument, "there are no datasets to join");
+  Schema schema = parts[0].schema();
+  Metadata metadata;
+  std::vector<Part> joined;
+  std::vector<std::int64_t> sizes;
+  for (const Dataset& dataset : parts) {
+    const Schema& theirs = dataset.schema();
+    const auto matches = [&](const Field& field) {
+      return theirs.find(field.name) && same_kind(field, theirs.at(field.name));
+    };
+    if (theirs.size() != schema.size() || !std::ranges::all_of(schema, matches)) {
+      fail(ErrorCode::mismatch, "the schemas do not match: dataset ", joined.size(), " has ", theirs,
+           ", but dataset 0 has ", parts[0].schema(), ". Select the fields that they share.");
+    }
+    Part part{dataset.table(), {}};
+    for (std::size_t i = 0; i < schema.size(); ++i) {
+      Field field = schema[i];
+      part.fields.push_back(theirs.index_of(field.name));
+      widen(field, theirs[part.fields.back()]);
+      schema.put(std::move(field));
+    }
+    metadata.insert(dataset.metadata().begin(), dataset.metadata().end());
+    joined.push_back(std::move(part));
+    sizes.push_back(dataset.size());
+  }
+  Boundaries boundaries(std::move(sizes));
+  if (boundaries.total() > kMaxRows) fail(ErrorCode::limit, "a dataset may have at most ", kMaxRows, " rows");
+  return Dataset(
+      std::make_shared<ConcatTable>(std::move(schema), std::move(metadata), std::move(joined), std::move(boundaries)));
+}
+
+}  // namespace stoker

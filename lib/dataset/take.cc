@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "lib/dataset/table.h"
+#include "lib/storage/digest.h"
+#include "lib/storage/hash.h"
+#include "lib/tensor/message.h"
+#include "stoker/dataset.h"
+
+namespace stoker {
+namespace {
+
+// Some rows of another table: those listed, or else a slice.
+class RowsTable final : public Table {
+ public:
+  RowsTable(std::shared_ptr<const Table> source, Slice slice, std::vector<std::int64_t> listed)
+      : Table(slice.count, source->schema(), source->metadata()),
+        source_(std::move(source)),
+        slice_(slice),
+        listed_(std::move(listed)) {}
+
+  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+              Pins& pins) const override {
+    std::vector<std::int64_t> theirs(rows.begin(), rows.end());
+    if (listed_.empty()) {
+      for (std::int64_t& row : theirs) row = slice_.first + row * slice_.step;
+    } else {
+      for (std::int64_t& row : theirs) row = listed_[row];
+    }
+    source_->locate(theirs, fields, out, pins);
+  }
+
+  std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
+    if (rows == 0) return 0;
+    if (!listed_.empty()) {
+      return derive_digest(source_->digest(field, listed_end_), message("first ", rows, " of list ", listed_hash_));
+    }
+    const std::int64_t end = std::max(slice_.first, slice_.first + (rows - 1) * slice_.step) + 1;
+    const std::uint64_t prefix = source_->digest(field, end);
+    if (slice_.first == 0 && slice_.step == 1) return prefix;
+    return derive_digest(prefix, message("slice ", slice_.first, ' ', rows, ' ', slice_.step));
+  }
+
+  double mean_bytes(std::size_t field) const override { return source_->mean_bytes(field); }
+
+ private:
+  std::shared_ptr<const Table> source_;
+  Slice slice_;
+  std::vector<std::int64_t> listed_;
+  std::int64_t listed_end_ = listed_.empty() ? 0 : std::ranges::max(listed_) + 1;
+  std::uint64_t listed_hash_ = hash64(std::as_bytes(std::span(listed_)));
+};
+
+// The parts' sizes. Rounding where each ends, not each size, makes them add up.
+std::vector<std::int64_t> share_out(std::int64_t rows, const std::vector<double>& fractions) {
+  const double total = std::accumulate(fractions.begin(), fractions.end(), 0.0);
+  if (!std::ranges::all_of(fractions, [](double share) { return share >= 0; }) || !(std::abs(total - 1) <= 1e-6)) {
+    fail(ErrorCode::invalid_argument, "the fractions of a split must not be negative, and must add up to 1");
+  }
+  std::vector<std::int64_t> sizes;
+  double sum = 0;
+  std::int64_t start = 0;
+  for (const double fraction : fractions) {
+    sum += fraction;
+    const std::int64_t end = std::llround(sum / total * static_cast<double>(rows));
+    sizes.push_back(end - std::exchange(start, end));
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Dataset Dataset::take(std::vector<std::int64_t> rows) const {
+  table_->check_rows(rows);
+  const Slice all{0, std::ssize(rows)};
+  return Dataset(std::make_shared<RowsTable>(table_, all, std::move(rows)));
+}
+
+Dataset Dataset::take(const Slice& rows) const {
+  std::int64_t last = 0;
+  if (rows.count < 0 || rows.step == 0 || __builtin_mul_overflow(rows.count - 1, rows.step, &last) ||
+      __builtin_add_overflow(last, rows.first, &last)) {
+    fail(ErrorCode::invalid_argument, "a slice cannot have ", rows.count, " rows at a step of ", rows.step);
+  }
+  if (rows.count > 0) table_->check_rows(std::array{rows.first, last});
+  return Dataset(std::make_shared<RowsTable>(table_, rows, std::vector<std::int64_t>()));
+}
+
+Dataset Dataset::take_where(const std::vector<bool>& mask) const {
+  if (std::ssize(mask) != size())
+    fail(ErrorCode::mismatch, "the mask has ", mask.size(), " rows, but the dataset ", size());
+  std::vector<std::int64_t> rows;
+  for (std::int64_t row = 0; row < size(); ++row) {
+    if (mask[row]) rows.push_back(row);
+  }
+  return take(std::move(rows));
+}
+
+std::vector<Dataset> Dataset::split(const std::vector<double>& fractions, std::uint64_t seed) const {
+  std::vector<std::int64_t> room = share_out(size(), fractions);
+  std::vector<std::vector<std::int64_t>> rows(room.size());
+  for (std::size_t part = 0; part < room.size(); ++part) rows[part].reserve(room[part]);
+  // Each row draws one of the places that are left. The standard fixes this engine's output, but not a distribution's.
+  std::mt19937_64 random(seed);
+  for (std::int64_t row = 0; row < size(); ++row) {
+    auto place = static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(size() - row));
+    std::size_t part = 0;
+    while (place >= room[part]) place -= room[part++];
+    --room[part];
+    rows[part].push_back(row);
+  }
+  std::vector<Dataset> parts;
+  parts.reserve(rows.size());
+  for (std::vector<std::int64_t>& part : rows) parts.push_back(take(std::move(part)));
+  return parts;
+}
+
+}  // namespace stoker

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "lib/dataset/pieces.h"
+#include "lib/storage/boundaries.h"
+#include "lib/storage/digest.h"
+#include "lib/tensor/message.h"
+#include "stoker/dataset.h"
+
+namespace stoker {
+namespace {
+
+class WindowsTable final : public Table {
+ public:
+  WindowsTable(std::shared_ptr<const Table> source, std::size_t field, Boundaries documents, const Field& window,
+               std::int64_t stride)
+      : Table(documents.total() < window.shape[0] ? 0 : (documents.total() - window.shape[0]) / stride + 1, {window},
+              source->metadata()),
+        source_(std::move(source)),
+        field_(field),
+        documents_(std::move(documents)),
+        length_(window.shape[0]),
+        stride_(stride) {}
+
+  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+              Pins& pins) const override {
+    if (fields.empty()) return;
+    // Finding every first document before using any lets the cache misses overlap.
+    std::vector<std::size_t> ends(rows.size());
+    std::ranges::transform(rows, ends.begin(), [&](std::int64_t row) { return documents_.find(row * stride_); });
+    std::vector<Stretch> stretches;
+    stretches.reserve(2 * rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      std::int64_t at = rows[i] * stride_;
+      const std::int64_t end = at + length_;
+      for (std::size_t document = ends[i]; at < end; ++document) {
+        const std::int64_t count = std::min(end, documents_.start(document + 1)) - at;
+        if (count > 0)
+          stretches.push_back({static_cast<std::int64_t>(document), at - documents_.start(document), count});
+        at += count;
+      }
+      ends[i] = stretches.size();
+    }
+    locate_pieces(*source_, field_, stretches, ends, schema()[0], nullptr, out[0], pins);
+  }
+
+  std::uint64_t digest(std::size_t /*field*/, std::int64_t rows) const override {
+    return derive_digest(source_->digest(field_, source_->size()),
+                         message("windows ", rows, ' ', length_, ' ', stride_));
+  }
+  double mean_bytes(std::size_t /*field*/) const override {
+    return static_cast<double>(byte_size(schema()[0].dtype, schema()[0].shape));
+  }
+
+ private:
+  std::shared_ptr<const Table> source_;
+  std::size_t field_;
+  Boundaries documents_;
+  std::int64_t length_;
+  std::int64_t stride_;
+};
+
+}  // namespace
+
+Dataset Dataset::windows(std::string_view field, std::int64_t length, std::int64_t stride) const {
+  const std::size_t index = token_field(*table_, field, length);
+  if (stride < 0) fail(ErrorCode::invalid_argument, "stride must not be negative, unlike ", stride);
+  const Field& tokens = schema()[index];
+  return Dataset(std::make_shared<WindowsTable>(table_, index, Boundaries(lengths(field)),
+                                                Field{tokens.name, tokens.dtype, {length}, false, tokens.metadata},
+                                                stride == 0 ? length : stride));
+}
+
+}  // namespace stoker
