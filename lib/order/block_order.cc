@@ -1,0 +1,102 @@
+#include "lib/order/block_order.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "lib/order/permutation.h"
+#include "lib/order/random.h"
+#include "lib/tensor/message.h"
+
+namespace stoker {
+namespace {
+
+// Divisible by the usual world sizes: 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192 and 384.
+constexpr std::int64_t kLanes = 384;
+constexpr std::int64_t kRunsPerWindow = 2;
+constexpr double kLeastRunBytes = 192 << 10;
+constexpr std::int64_t kLargestCount = 1 << 20;
+
+}  // namespace
+
+BlockShape BlockShape::for_row_bytes(double bytes) {
+  const auto rows = static_cast<std::uint64_t>(kLeastRunBytes / std::max(bytes, 1.0));
+  return {kLanes, static_cast<std::int64_t>(std::bit_ceil(rows + 1)), kRunsPerWindow};
+}
+
+BlockShape BlockShape::checked() const {
+  const auto in_range = [](std::int64_t count) { return count >= 1 && count <= kLargestCount; };
+  if (!in_range(lanes) || !in_range(run) || !in_range(window) ||
+      !std::has_single_bit(static_cast<std::uint64_t>(run))) {
+    fail(ErrorCode::invalid_argument, "a block order cannot have ", lanes, " lanes, runs of ", run, " and a window of ",
+         window);
+  }
+  return *this;
+}
+
+// One window's part of the list. The last may be short, and then its first lanes have one row more.
+struct BlockOrder::Window {
+  Window(const BlockOrder& order, std::int64_t index)
+      : first(index * order.window_positions()),
+        size(std::clamp<std::int64_t>(order.rows_ - first, 0, order.window_positions())),
+        short_length(size / order.lanes()),
+        long_lanes(size % order.lanes()) {}
+
+  std::int64_t length(std::int64_t lane) const { return short_length + (lane < long_lanes ? 1 : 0); }
+  std::int64_t start(std::int64_t lane) const { return first + lane * short_length + std::min(lane, long_lanes); }
+
+  std::int64_t first;
+  std::int64_t size;
+  std::int64_t short_length;
+  std::int64_t long_lanes;
+};
+
+void BlockOrder::to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const {
+  const std::uint64_t key = key_for(seed_, Purpose::block, epoch);
+  for (auto at = positions.begin(); at != positions.end();) {
+    // Lanes of one length share the permutation of their turns, and each shifts it by its own amount.
+    const std::int64_t index = *at / window_positions();
+    const Window window(*this, index);
+    const std::uint64_t window_key = derive(key, index + 2);
+    const std::int64_t turn = (*at - window.first) / lanes();
+    const std::int64_t turn_start = window.first + turn * lanes();
+    const std::int64_t length = window.length(*at - turn_start);
+    const std::int64_t shuffled = Permutation(length, window_key)(turn);
+    for (; at != positions.end() && *at >= turn_start && *at < turn_start + lanes(); ++at) {
+      const std::int64_t lane = *at - turn_start;
+      if (window.length(lane) != length) break;
+      const std::int64_t shifted = shuffled + below(derive(window_key, lane), length);
+      *at = window.start(lane) + (shifted >= length ? shifted - length : shifted);
+    }
+  }
+  listed_to_rows(key, positions);
+}
+
+void BlockOrder::add_lane_rows(std::int64_t epoch, std::int64_t window, std::int64_t lane,
+                               std::vector<std::int64_t>& rows) const {
+  const Window part(*this, window);
+  const std::size_t first = rows.size();
+  for (std::int64_t i = 0; i < part.length(lane); ++i) rows.push_back(part.start(lane) + i);
+  listed_to_rows(key_for(seed_, Purpose::block, epoch), std::span(rows).subspan(first));
+}
+
+void BlockOrder::listed_to_rows(std::uint64_t key, std::span<std::int64_t> listed) const {
+  const int run_bits = std::countr_zero(static_cast<std::uint64_t>(shape_.run));
+  const std::int64_t whole_runs = rows_ >> run_bits;
+  const Permutation run_order(std::max<std::int64_t>(whole_runs, 1), derive(key, 0));
+  const std::int64_t rotation = below(derive(key, 1), rows_);
+  std::array<std::int64_t, 256> runs{};
+  for (std::size_t count = 0; !listed.empty(); listed = listed.subspan(count)) {
+    count = std::min(listed.size(), runs.size());
+    for (std::size_t i = 0; i < count; ++i) runs[i] = listed[i] >> run_bits < whole_runs ? listed[i] >> run_bits : 0;
+    run_order.apply(std::span(runs).first(count));
+    for (std::size_t i = 0; i < count; ++i) {
+      // The rows after the last whole run end the list.
+      const bool in_run = listed[i] >> run_bits < whole_runs;
+      const std::int64_t row = rotation + (in_run ? runs[i] << run_bits | (listed[i] & (shape_.run - 1)) : listed[i]);
+      listed[i] = row >= rows_ ? row - rows_ : row;
+    }
+  }
+}
+
+}  // namespace stoker

@@ -1,0 +1,87 @@
+#include "lib/order/permutation.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "lib/order/random.h"
+
+// A sanitizer's runtime is not ready when the loader picks among the clones.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
+#define STOKER_VECTOR_CLONES [[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
+#else
+#define STOKER_VECTOR_CLONES
+#endif
+
+namespace stoker {
+namespace {
+
+constexpr std::size_t kLanes = 64;
+
+constexpr std::uint32_t round_function(std::uint32_t half, std::uint32_t key) {
+  const std::uint32_t x = (half ^ key) * 0x9E3779B1U;
+  return (x ^ (x >> 15)) * 0x85EBCA6BU;  // Only its high bits are used.
+}
+
+template <std::size_t kCount>
+[[gnu::always_inline]] inline void encrypt(const Permutation::Network& network, std::int64_t* indices) {
+  const int low_bits = network.low_bits;
+  const std::uint32_t height = network.height;
+  const std::uint32_t low_mask = (std::uint32_t{1} << low_bits) - 1;
+  std::array<std::uint32_t, kCount> low;
+  std::array<std::uint32_t, kCount> high;
+  for (std::size_t i = 0; i < kCount; ++i) {
+    low[i] = static_cast<std::uint32_t>(indices[i]) & low_mask;
+    high[i] = static_cast<std::uint32_t>(static_cast<std::uint64_t>(indices[i]) >> low_bits);
+  }
+  for (int round = 0; round < network.rounds; round += 2) {
+    const std::uint32_t high_key = network.keys[round];
+    const std::uint32_t low_key = network.keys[round + 1];
+    for (std::size_t i = 0; i < kCount; ++i) {
+      const auto step = static_cast<std::uint32_t>((std::uint64_t{round_function(low[i], high_key)} * height) >> 32);
+      const std::uint32_t sum = high[i] + step;
+      high[i] = std::min(sum, sum - height);
+      low[i] = (low[i] + (round_function(high[i], low_key) >> (32 - low_bits))) & low_mask;
+    }
+  }
+  for (std::size_t i = 0; i < kCount; ++i)
+    indices[i] = static_cast<std::int64_t>(std::uint64_t{high[i]} << low_bits | low[i]);
+}
+
+STOKER_VECTOR_CLONES void encrypt_lanes(const Permutation::Network& network, std::int64_t* indices, std::size_t count) {
+  std::size_t done = 0;
+  for (; done + kLanes <= count; done += kLanes) encrypt<kLanes>(network, indices + done);
+  for (; done + 8 <= count; done += 8) encrypt<8>(network, indices + done);
+  for (; done < count; ++done) encrypt<1>(network, indices + done);
+}
+
+}  // namespace
+
+Permutation::Permutation(std::int64_t size, std::uint64_t key) : size_(size) {
+  // A small grid needs more rounds to mix, and a tiny one cannot reach every permutation.
+  const auto cells = static_cast<std::uint64_t>(std::max<std::int64_t>(size, 64));
+  network_.low_bits = static_cast<int>(std::bit_width(cells - 1)) / 2;
+  network_.height = static_cast<std::uint32_t>(((cells - 1) >> network_.low_bits) + 1);
+  network_.rounds = size < 4096 ? 24 : 8;
+  key = derive(key, size);
+  for (int round = 0; round < network_.rounds; ++round)
+    network_.keys[round] = static_cast<std::uint32_t>(derive(key, round));
+}
+
+std::int64_t Permutation::operator()(std::int64_t index) const {
+  do {
+    encrypt<1>(network_, &index);
+  } while (index >= size_);
+  return index;
+}
+
+void Permutation::apply(std::span<std::int64_t> indices) const {
+  encrypt_lanes(network_, indices.data(), indices.size());
+  const std::int64_t size = size_;
+  for (std::int64_t& index : indices) {
+    if (index >= size) [[unlikely]] {
+      index = (*this)(index);
+    }
+  }
+}
+
+}  // namespace stoker
