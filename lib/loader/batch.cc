@@ -1,0 +1,188 @@
+#include "stoker/batch.h"
+
+#include <algorithm>
+
+#include "lib/loader/collator.h"
+#include "lib/loader/stacking.h"
+#include "lib/order/random.h"
+#include "lib/tensor/message.h"
+
+namespace stoker {
+namespace {
+
+using Layout = FieldPlan::Layout;
+
+std::size_t index_of(const BatchData& batch, std::string_view name) {
+  const auto entry = std::ranges::find(batch.entries, name, &Batch::Entry::name);
+  if (entry != batch.entries.end()) return entry - batch.entries.begin();
+  std::string names;
+  for (const Batch::Entry& other : batch.entries) names += message(names.empty() ? "" : ", ", in_quotes(other.name));
+  fail(ErrorCode::not_found, "the batch has no field ", in_quotes(name), ". It has: ", names);
+}
+
+bool is_present(const BatchData::Stored& stored, std::size_t row) {
+  return stored.cells.cells.empty() || stored.cells.cells[row].present();
+}
+
+std::int64_t length_of(const BatchData::Stored& stored, std::size_t row, std::size_t axis) {
+  return is_present(stored, row) ? stored.cells.dims_of(stored.plan->field, row)[axis] : 0;
+}
+
+const BatchData::Stored& with_lengths(const BatchData& batch, std::string_view name) {
+  const BatchData::Stored& stored = batch.stored[index_of(batch, name)];
+  if (stored.plan == nullptr || stored.plan->ragged_axes.empty()) {
+    fail(ErrorCode::invalid_argument, "field ", in_quotes(name), " has no lengths: it is a scalar, or a stage made it");
+  }
+  return stored;
+}
+
+Tensor offsets_of(const BatchData::Stored& stored, std::int64_t rows) {
+  Tensor tensor = Tensor::zeros(DType::int64, {rows + 1});
+  const auto offsets = tensor.mutable_values<std::int64_t>();
+  for (std::int64_t row = 0; row < rows; ++row) offsets[row + 1] = offsets[row] + length_of(stored, row, 0);
+  return tensor;
+}
+
+// Whether the cells lie in one mapping just as a stacked tensor would.
+bool are_consecutive(const BatchData::Stored& stored) {
+  const Field& field = stored.plan->field;
+  const std::vector<Cell>& cells = stored.cells.cells;
+  const auto apart = [](const Cell& a, const Cell& b) { return !a.present() || a.data + a.size != b.data; };
+  return stored.plan->layout == Layout::fixed && !cells.empty() && cells[0].present() &&
+         (dtype_info(field.dtype).bits != 4 || field.shape.size() % 2 == 0) &&
+         std::ranges::adjacent_find(cells, apart) == cells.end();
+}
+
+class BatchExamples final : public ExampleSource {
+ public:
+  BatchExamples(const std::shared_ptr<BatchData>& batch, std::size_t entry)
+      : stored_(batch->stored[entry]), stacked_(batch->entries[entry].tensor), batch_(batch) {
+    const auto rows = std::ssize(batch->rows);
+    if (stored_.replaced && (stacked_.shape().rank() == 0 || stacked_.shape()[0] != rows)) {
+      fail(ErrorCode::mismatch, "field ", in_quotes(batch->entries[entry].name), " has the shape ", stacked_.shape(),
+           ", which is not an example for each of ", rows, " rows");
+    }
+    if (!stored_.replaced && stacked_.defined() && stored_.plan->layout == Layout::flat)
+      offsets_ = offsets_of(stored_, rows);
+  }
+
+  Tensor example(std::size_t index) const override {
+    const auto row = static_cast<std::int64_t>(index);
+    if (stored_.replaced) return stacked_[row];
+    if (!is_present(stored_, index)) return {};
+    const FieldPlan& plan = *stored_.plan;
+    Shape shape(stored_.cells.dims_of(plan.field, index));
+    if (stacked_.defined()) {
+      if (plan.layout == Layout::flat) return stacked_.slice(offsets_.values<std::int64_t>()[index], shape[0]);
+      return plan.layout == Layout::padded ? unpad(stacked_[row], shape, plan.pad_side) : stacked_[row];
+    }
+    const Cell& cell = stored_.cells.cells[index];
+    if (stored_.writable) {
+      return {plan.field.dtype, std::move(shape), std::span(const_cast<std::byte*>(cell.data), cell.size),
+              stored_.copy};
+    }
+    return {plan.field.dtype, std::move(shape), std::span(cell.data, cell.size), batch_};
+  }
+
+ private:
+  const BatchData::Stored& stored_;
+  const Tensor& stacked_;
+  Blob batch_;
+  Tensor offsets_;
+};
+
+}  // namespace
+
+std::span<const std::int64_t> Batch::indices() const { return data_->rows; }
+
+std::int64_t Batch::epoch() const { return data_->epoch; }
+
+std::uint64_t Batch::seed(std::size_t row) const {
+  if (row >= size()) fail(ErrorCode::out_of_range, "there is no row ", row, " in a batch of ", size());
+  return derive(key_for(data_->seed, Purpose::row_seed, epoch()),
+                data_->positions.first + row * data_->positions.stride);
+}
+
+std::span<const Batch::Entry> Batch::entries() const { return data_->entries; }
+
+bool Batch::contains(std::string_view name) const {
+  return std::ranges::find(data_->entries, name, &Entry::name) != data_->entries.end();
+}
+
+Tensor Batch::tensor(std::string_view name) const {
+  const std::size_t index = index_of(*data_, name);
+  if (data_->entries[index].tensor.defined()) return data_->entries[index].tensor;
+  const BatchData::Stored& stored = data_->stored[index];
+  if (!are_consecutive(stored)) return stack(*stored.plan, stored.cells, indices(), data_->collator->pool());
+  const Field& field = stored.plan->field;
+  const Cell& first = stored.cells.cells[0];
+  return {field.dtype, field.shape.stacked(std::ssize(*this)), std::span(first.data, first.size * size()), Blob(data_)};
+}
+
+TensorExampleVector Batch::examples(std::string_view name) const {
+  return {std::make_shared<const BatchExamples>(data_, index_of(*data_, name)), size()};
+}
+
+Tensor Batch::lengths(std::string_view name) const {
+  const BatchData::Stored& stored = with_lengths(*data_, name);
+  const std::vector<std::size_t>& axes = stored.plan->ragged_axes;
+  const auto rows = std::ssize(*this);
+  Tensor tensor = Tensor::uninitialized(DType::int64, axes.size() == 1 ? Shape{rows} : Shape{rows, std::ssize(axes)});
+  auto out = tensor.mutable_values<std::int64_t>().begin();
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (const std::size_t axis : axes) *out++ = length_of(stored, row, axis);
+  }
+  return tensor;
+}
+
+Tensor Batch::offsets(std::string_view name) const { return offsets_of(with_lengths(*data_, name), std::ssize(*this)); }
+
+Tensor Batch::present(std::string_view name) const {
+  const BatchData::Stored& stored = data_->stored[index_of(*data_, name)];
+  Tensor tensor = Tensor::uninitialized(DType::boolean, {std::ssize(*this)});
+  const auto mask = tensor.mutable_values<bool>();
+  for (std::size_t row = 0; row < mask.size(); ++row) mask[row] = is_present(stored, row);
+  return tensor;
+}
+
+TensorMap Batch::operator[](std::size_t row) const {
+  if (row >= size()) fail(ErrorCode::out_of_range, "there is no row ", row, " in a batch of ", size());
+  TensorMap map;
+  for (std::size_t i = 0; i < data_->entries.size(); ++i) {
+    if (Tensor value = BatchExamples(data_, i).example(row); value.defined())
+      map.put(data_->entries[i].name, std::move(value));
+  }
+  return map;
+}
+
+void Batch::set(std::string_view name, Tensor tensor) {
+  if (!tensor.defined())
+    fail(ErrorCode::invalid_argument, "cannot set field ", in_quotes(name), " to an undefined tensor");
+  BatchData& data = unshared();
+  const std::size_t index = contains(name) ? index_of(data, name) : data.entries.size();
+  if (index == data.entries.size()) {
+    data.entries.push_back({std::string(name), {}});
+    data.stored.emplace_back();
+  }
+  data.entries[index].tensor = std::move(tensor);
+  data.stored[index].replaced = true;
+  data.stored[index].copy.reset();
+}
+
+void Batch::erase(std::string_view name) {
+  const auto index = static_cast<std::ptrdiff_t>(index_of(*data_, name));
+  BatchData& data = unshared();
+  data.entries.erase(data.entries.begin() + index);
+  data.stored.erase(data.stored.begin() + index);
+}
+
+Tensor Batch::allocate(DType dtype, Shape shape) const {
+  return stoker::allocate(dtype, std::move(shape), data_->collator->pool());
+}
+
+BatchData& Batch::unshared() {
+  if (data_.use_count() > 1) data_ = std::make_shared<BatchData>(*data_);
+  return *data_;
+}
+
+}  // namespace stoker

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "stoker/blob.h"
+
+namespace stoker {
+
+// The one place that allocates a batch's memory. Safe to use from any thread.
+// A buffer comes back on its last release, which may be after the pool is gone, or in a forked child.
+class BufferPool {
+ public:
+  // Keeps at most this many buffers that nobody is using.
+  explicit BufferPool(std::size_t most_idle);
+  BufferPool(const BufferPool&) = delete;
+  BufferPool& operator=(const BufferPool&) = delete;
+  ~BufferPool() { close(); }
+
+  // Uninitialized, and aligned to 64 bytes.
+  Blob acquire(std::size_t size) const;
+  // Frees the idle buffers, and from now on each that comes back.
+  void close() const;
+
+ private:
+  struct Shelf;
+  struct Lease;
+
+  std::shared_ptr<Shelf> shelf_;
+};
+
+}  // namespace stoker

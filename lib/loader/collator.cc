@@ -1,0 +1,93 @@
+#include "lib/loader/collator.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "lib/loader/stacking.h"
+
+namespace stoker {
+namespace {
+
+// Few enough that their cells stay in the cache until they are used.
+constexpr std::size_t kGroupSize = 8;
+
+}  // namespace
+
+Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& options,
+                   const std::vector<std::string>& left_to_stages, std::size_t idle_batches)
+    : table_(std::move(table)),
+      plans_(plan_fields(table_->schema(), options)),
+      pool_(idle_batches * (plans_.size() + left_to_stages.size())) {
+  for (const FieldPlan& plan : plans_) {
+    if (actions_.size() % kGroupSize == 0) field_groups_.emplace_back();
+    field_groups_.back().push_back(actions_.size());
+
+    const bool for_stage = std::ranges::find(left_to_stages, plan.field.name) != left_to_stages.end();
+    const bool by_options = plan.pad || plan.fill || plan.layout == FieldPlan::Layout::flat;
+    if (for_stage ? !by_options : options.collate == Collate::views) {
+      actions_.push_back(Action::view);
+    } else {
+      actions_.push_back(plan.layout == FieldPlan::Layout::examples ? Action::copy : Action::stack);
+    }
+  }
+}
+
+void Collator::collate(BatchData& batch, Stopwatch& stopwatch, BatchCosts& costs) const {
+  thread_local std::array<Cells, kGroupSize> scratch;
+  batch.entries.resize(plans_.size());
+  batch.stored.resize(plans_.size());
+  for (const std::vector<std::size_t>& fields : field_groups_) {
+    const std::span<Cells> located = std::span(scratch).first(fields.size());
+    table_->locate(batch.rows, fields, located, batch.pins);
+    for (Cells& cells : located) check_cells(cells);
+    stopwatch.charge(costs.fetch, 0);
+
+    std::uint64_t copied = 0;
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      const bool decodes = !located[i].settled;
+      if (decodes && copied > 0) stopwatch.charge(costs.collate, std::exchange(copied, 0));
+      const std::uint64_t bytes = collate_field(fields[i], located[i], batch);
+      costs.fetch.bytes += bytes;
+      if (decodes) {
+        stopwatch.charge(costs.decode, bytes);
+      } else if (actions_[fields[i]] != Action::view) {
+        copied += bytes;
+      }
+    }
+    if (copied > 0) stopwatch.charge(costs.collate, copied);
+  }
+  if (!batch.pins.empty() && std::ranges::find(actions_, Action::view) == actions_.end()) batch.pins.clear();
+}
+
+// Returns the bytes that the field has in the batch.
+std::uint64_t Collator::collate_field(std::size_t field, Cells& cells, BatchData& batch) const {
+  const FieldPlan& plan = plans_[field];
+  BatchData::Stored& stored = batch.stored[field];
+  stored.plan = &plan;
+  batch.entries[field].name = plan.field.name;
+  if (actions_[field] == Action::stack) {
+    batch.entries[field].tensor = stack(plan, cells, batch.rows, pool_);
+    if (plan.layout != FieldPlan::Layout::fixed || plan.field.optional) stored.cells = cells;
+    return batch.entries[field].tensor.bytes().size();
+  }
+  if (actions_[field] == Action::copy || !cells.settled) stored.copy = copy_cells(plan.field, cells, pool_);
+  stored.cells = cells;
+  stored.writable = actions_[field] == Action::copy;
+  std::uint64_t bytes = 0;
+  for (const Cell& cell : cells.cells) bytes += cell.size;
+  return bytes;
+}
+
+Batch load_batch(const Dataset& dataset, std::span<const std::int64_t> rows, const CollateOptions& options) {
+  dataset.table()->check_rows(rows);
+  const auto batch = std::make_shared<BatchData>();
+  batch->collator = std::make_shared<const Collator>(dataset.table(), options, std::vector<std::string>(), 0);
+  batch->rows.assign(rows.begin(), rows.end());
+  Stopwatch stopwatch;
+  BatchCosts costs;
+  batch->collator->collate(*batch, stopwatch, costs);
+  return Batch(batch);
+}
+
+}  // namespace stoker

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/dataset/table.h"
+#include "lib/loader/batch_data.h"
+#include "lib/loader/buffer_pool.h"
+#include "lib/loader/field_plan.h"
+
+namespace stoker {
+
+// Turns rows of a table into the fields of a batch. Safe to use from any thread.
+class Collator {
+ public:
+  // The fields in `left_to_stages` stay views, unless the options say how to stack them.
+  // The pool keeps buffers for `idle_batches`.
+  Collator(std::shared_ptr<const Table> table, const CollateOptions& options,
+           const std::vector<std::string>& left_to_stages, std::size_t idle_batches);
+
+  const Table& table() const { return *table_; }
+  const BufferPool& pool() const { return pool_; }
+  // All of them, in groups that are located together.
+  const std::vector<std::vector<std::size_t>>& field_groups() const { return field_groups_; }
+
+  // Fills in the fields of the batch's rows.
+  void collate(BatchData& batch, Stopwatch& stopwatch, BatchCosts& costs) const;
+
+ private:
+  enum class Action : std::uint8_t { view, copy, stack };
+
+  std::uint64_t collate_field(std::size_t field, Cells& cells, BatchData& batch) const;
+
+  std::shared_ptr<const Table> table_;
+  std::vector<FieldPlan> plans_;
+  std::vector<Action> actions_;
+  std::vector<std::vector<std::size_t>> field_groups_;
+  BufferPool pool_;
+};
+
+}  // namespace stoker

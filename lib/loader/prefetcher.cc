@@ -1,0 +1,190 @@
+#include "lib/loader/prefetcher.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "stoker/interrupt.h"
+
+namespace stoker {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Waking a thread takes tens of microseconds, so one that expects work sooner than that does not sleep.
+constexpr auto kPatience = 40us;
+constexpr auto kInterruptInterval = 50ms;
+constexpr std::size_t kCacheLine = 64;
+
+template <typename Condition>
+bool spin_until(const Condition& holds) {
+  if (holds()) return true;
+  for (const auto deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+    if (holds()) return true;
+  }
+  return false;
+}
+
+thread_local const void* helped_ring = nullptr;
+
+}  // namespace
+
+class Prefetcher::Ring {
+ public:
+  Ring(Make make, std::int64_t first, std::int64_t end, const Bounds& bounds)
+      : make_(std::make_shared<const Make>(std::move(make))),
+        end_(end),
+        most_bytes_(bounds.bytes),
+        slots_(bounds.batches),
+        depth_(bounds.batches),
+        unclaimed_(first),
+        wanted_(first) {
+    make_room_for(bounds.expected_batch_bytes);
+  }
+
+  // How many more helpers are worth waking. Waiting until the ring is half empty makes that rare.
+  int enlist(int most) {
+    const int idle = most - enlisted_.load(std::memory_order_relaxed);
+    if (idle == 0) return 0;
+    const std::int64_t ahead = unclaimed_ - wanted_;
+    if (ahead > depth_ / 2) return 0;
+    const auto count = static_cast<int>(std::min<std::int64_t>({idle, depth_ - ahead, end_ - unclaimed_}));
+    enlisted_ += count;
+    return count;
+  }
+
+  void help() {
+    std::unique_lock lock(mutex_);
+    if (std::shared_ptr<const Make> make = make_) {
+      ++helping_;
+      lock.unlock();
+      const void* outer = std::exchange(helped_ring, this);
+      std::optional<std::int64_t> step;
+      while (spin_until([&] { return (step = claim()) || unclaimed_ >= end_; }) && step) build(*make, *step);
+      helped_ring = outer;
+      make.reset();  // A stage may hold things that only the consumer's thread should destroy.
+      lock.lock();
+      --helping_;
+      changed_.notify_all();
+    }
+    --enlisted_;
+  }
+
+  MadeBatch take() {
+    const std::int64_t step = wanted_.load(std::memory_order_relaxed);
+    Slot& slot = slots_[step % std::ssize(slots_)];
+    const auto ready = [&] { return slot.step == step; };
+    while (!ready()) {
+      if (const auto other = claim()) {
+        build(*make_, *other);
+      } else if (!spin_until(ready)) {
+        std::unique_lock lock(mutex_);
+        consumer_asleep_ = true;
+        changed_.wait_for(lock, kInterruptInterval, ready);
+        consumer_asleep_ = false;
+      }
+      if (!ready()) poll_interrupt();
+    }
+    if (slot.error) std::rethrow_exception(std::exchange(slot.error, nullptr));
+    MadeBatch made = *std::exchange(slot.made, std::nullopt);
+    wanted_.store(step + 1, std::memory_order_release);
+    return made;
+  }
+
+  void stop() {
+    unclaimed_ = end_;
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<const Make> make = std::exchange(make_, nullptr);
+    // A stage may drop the last reference to its own loader.
+    changed_.wait(lock, [&] { return helping_ == (helped_ring == this ? 1 : 0); });
+    lock.unlock();
+    for (Slot& slot : slots_) {
+      slot.made.reset();
+      slot.error = nullptr;
+    }
+  }
+
+ private:
+  struct alignas(kCacheLine) Slot {
+    std::atomic<std::int64_t> step{-1};
+    std::optional<MadeBatch> made;
+    std::exception_ptr error;
+  };
+
+  std::optional<std::int64_t> claim() {
+    std::int64_t step = unclaimed_.load(std::memory_order_relaxed);
+    while (step < end_ && step < wanted_.load(std::memory_order_acquire) + depth_.load(std::memory_order_relaxed)) {
+      if (unclaimed_.compare_exchange_weak(step, step + 1)) return step;
+    }
+    return std::nullopt;
+  }
+
+  void build(const Make& make, std::int64_t step) {
+    Slot& slot = slots_[step % std::ssize(slots_)];
+    try {
+      make_room_for(slot.made.emplace(make(step)).bytes);
+    } catch (const abi::__forced_unwind&) {
+      throw;  // The thread is being ended, as Python does at exit.
+    } catch (...) {
+      slot.error = std::current_exception();
+    }
+    slot.step = step;
+    if (consumer_asleep_) {
+      const std::scoped_lock lock(mutex_);
+      changed_.notify_all();
+    }
+  }
+
+  // The ring shrinks to what the largest batch so far allows, but always admits the next one.
+  void make_room_for(std::uint64_t batch_bytes) {
+    const auto depth = static_cast<std::uint64_t>(depth_.load(std::memory_order_relaxed));
+    if (batch_bytes > most_bytes_ / depth)
+      depth_ = std::max<std::int64_t>(static_cast<std::int64_t>(most_bytes_ / batch_bytes), 1);
+  }
+
+  std::shared_ptr<const Make> make_;
+  const std::int64_t end_;
+  const std::uint64_t most_bytes_;
+  std::vector<Slot> slots_;
+  std::atomic<std::int64_t> depth_;
+  std::atomic<int> enlisted_{0};
+  std::atomic<bool> consumer_asleep_{false};
+
+  // Whoever claims a step reads both, so they share a line that nothing else does.
+  alignas(kCacheLine) std::atomic<std::int64_t> unclaimed_;
+  std::atomic<std::int64_t> wanted_;
+
+  alignas(kCacheLine) std::mutex mutex_;
+  std::condition_variable changed_;
+  int helping_ = 0;
+};
+
+Prefetcher::Prefetcher(Make make, std::int64_t first, std::int64_t end, const Bounds& bounds, const Helpers& helpers)
+    : ring_(std::make_shared<Ring>(std::move(make), first, end, bounds)), helpers_(helpers) {}
+
+Prefetcher::~Prefetcher() {
+  if (generation_ == process_generation()) {
+    ring_->stop();
+  } else {
+    [[maybe_unused]] const auto* abandoned = new std::shared_ptr(std::move(ring_));
+  }
+}
+
+MadeBatch Prefetcher::take() {
+  const auto wake_helpers = [this] {
+    for (int count = ring_->enlist(helpers_.threads() - 1); count > 0; --count)
+      helpers_.offer([ring = ring_] { ring->help(); });
+  };
+  if (!std::exchange(started_, true)) wake_helpers();
+  MadeBatch made = ring_->take();
+  wake_helpers();
+  return made;
+}
+
+}  // namespace stoker

@@ -1,0 +1,79 @@
+#include "lib/loader/progress.h"
+
+#include "lib/tensor/message.h"
+#include "stoker/limits.h"
+
+namespace stoker {
+
+const std::shared_ptr<const PassPlan>& Progress::plan() const {
+  if (running_) return running_->plan;
+  if (!next_plan_) next_plan_ = ordering_.plan(next_);
+  return next_plan_;
+}
+
+std::uint64_t Progress::begin_pass() {
+  drop_pass();
+  running_ = Running{plan(), next_};
+  place_ = next_;
+  set_next({next_.epoch + 1, 0});
+  return ++passes_;
+}
+
+void Progress::deliver() {
+  Running& pass = running_.value();
+  place_.position = pass.plan->schedule.position_after(++pass.delivered);
+}
+
+void Progress::finish_pass() {
+  if (!running_) return;
+  place_ = running_->next_chosen ? next_ : Place{place_.epoch, ordering_.epoch_size()};
+  running_.reset();
+  loaded_.reset();
+  may_peek_ = false;
+}
+
+void Progress::drop_pass() {
+  if (!running_) return;
+  if (may_peek_ && running_->delivered <= 1) {
+    if (!running_->next_chosen) {
+      next_ = running_->start;
+      next_plan_ = running_->plan;
+    }
+    place_ = next_;
+    may_peek_ = running_->delivered == 0;
+  } else {
+    if (running_->next_chosen) place_ = next_;
+    loaded_.reset();
+    may_peek_ = false;
+  }
+  running_.reset();
+}
+
+void Progress::set_epoch(std::int64_t epoch) {
+  if (epoch < 0 || epoch > kMaxRows) fail(ErrorCode::invalid_argument, "the epoch cannot be ", epoch);
+  const bool state_is_unused = loaded_ && (!running_ || (may_peek_ && running_->delivered <= 1));
+  set_next(state_is_unused && loaded_->epoch == epoch ? *loaded_ : Place{epoch, 0});
+  if (running_) {
+    running_->next_chosen = true;
+  } else {
+    place_ = next_;
+  }
+}
+
+void Progress::load(const LoaderState& state) {
+  place_ = ordering_.load(state);
+  loaded_ = place_;
+  // A state from an epoch's very end goes on with the next, unless set_epoch asks for the nothing that is left.
+  const bool at_end = place_.position > 0 && place_.position == ordering_.epoch_size();
+  set_next(at_end ? Place{place_.epoch + 1, 0} : place_);
+  running_.reset();
+  may_peek_ = true;
+  ++passes_;
+}
+
+void Progress::set_next(Place place) {
+  next_ = place;
+  next_plan_.reset();
+}
+
+}  // namespace stoker

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "lib/loader/ordering.h"
+
+namespace stoker {
+
+// Which epoch a loader is in, and how far: the rules for new passes, set_epoch, peeking and loaded states.
+class Progress {
+ public:
+  // The ordering must outlive it.
+  explicit Progress(Ordering& ordering) : ordering_(ordering) {}
+
+  // Of the pass under way, or else of the next one.
+  const std::shared_ptr<const PassPlan>& plan() const;
+  std::int64_t epoch() const { return running_ ? running_->plan->epoch : next_.epoch; }
+
+  // Returns the pass's number.
+  std::uint64_t begin_pass();
+  bool is_current(std::uint64_t pass) const { return pass == passes_; }
+  bool has_more() const { return running_ && running_->delivered < running_->plan->schedule.steps(); }
+  // These two need has_more().
+  std::int64_t step() const { return running_.value().delivered; }
+  void deliver();
+  // The consumer saw the end of the pass, or dropped it before that.
+  void finish_pass();
+  void drop_pass();
+
+  void set_epoch(std::int64_t epoch);
+  LoaderState save() const { return ordering_.save(place_); }
+  void load(const LoaderState& state);
+
+ private:
+  struct Running {
+    std::shared_ptr<const PassPlan> plan;
+    Place start;
+    std::int64_t delivered = 0;
+    bool next_chosen = false;  // By a set_epoch during this pass.
+  };
+
+  void set_next(Place place);
+
+  Ordering& ordering_;
+  Place place_;  // What a saved state says: just after what was delivered last.
+  Place next_;   // Where the next pass starts.
+  mutable std::shared_ptr<const PassPlan> next_plan_;
+  std::optional<Place> loaded_;  // Until a pass counts.
+  bool may_peek_ = true;
+  std::uint64_t passes_ = 0;
+  std::optional<Running> running_;
+};
+
+}  // namespace stoker
