@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stoker/blob.h"
+#include "stoker/tensor.h"
+
+namespace stoker::interop {
+
+// Bytes, and what keeps them alive.
+struct SharedBytes {
+  std::string_view view;
+  Blob owner{};
+
+  SharedBytes part(std::string_view within) const { return {within, owner}; }
+  Tensor as_tensor(DType dtype, Shape shape) const {
+    return {dtype, std::move(shape), std::as_bytes(std::span(view)), owner};
+  }
+};
+
+// A whole file, to be read mostly in order.
+SharedBytes map_file(const std::filesystem::path& path);
+
+// The files that a model may name: those inside its folder, once symbolic links are followed.
+class ModelFolder {
+ public:
+  explicit ModelFolder(const std::filesystem::path& folder);
+  // If the model is itself a link, its files may also lead to the folder that it leads to, as they do in
+  // Hugging Face's cache and in Bazel's sandbox.
+  static ModelFolder of(const std::filesystem::path& model);
+
+  // Maps a file, once. Throws if `location` leaves the folder.
+  const SharedBytes& file(const std::string& location);
+
+ private:
+  std::vector<std::filesystem::path> roots_;  // The folder comes first.
+  std::map<std::string, SharedBytes> files_;
+};
+
+}  // namespace stoker::interop
