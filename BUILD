@@ -9,8 +9,11 @@ cc_library(
     deps = [
         "//include:headers",
         "//lib/dataset",
+        "//lib/interop",
         "//lib/loader",
         "//lib/order",
+        "//lib/profile",
+        "//lib/stages",
         "//lib/storage",
         "//lib/tensor",
     ],
@@ -19,6 +22,11 @@ cc_library(
 alias(
     name = "datasets",
     actual = "//datasets",
+)
+
+alias(
+    name = "dlpack",
+    actual = "//lib/interop:dlpack",
 )
 
 alias(

@@ -72,6 +72,8 @@ class Batch {
   // The fields, in the schema's order, then those that stages added.
   std::span<const Entry> entries() const;
   bool contains(std::string_view name) const;
+  // The field as the dataset has it. Null if a stage added it.
+  const Field* field(std::string_view name) const;
 
   // The field stacked. Under Collate::views it is a view where the rows are consecutive, and otherwise
   // a new copy at each call. If the field does not stack, the error names the option to set.

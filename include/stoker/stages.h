@@ -44,7 +44,8 @@ struct ImageOptions {
   std::vector<double> mean{};
   std::vector<double> std{};
   std::optional<double> scale{};
-  // float32, float16 or bfloat16. The default is float32 with `mean`, `std` or `scale`, and else the rows' own.
+  // A floating dtype of 16 bits or more. With `mean`, `std` or `scale` it defaults to float32, or float64
+  // for rows of that. Otherwise the rows keep their own.
   std::optional<DType> dtype{};
 
   // Crops and flips depend on Batch::seed and this number alone, so an image and its mask get the same

@@ -109,6 +109,11 @@ bool Batch::contains(std::string_view name) const {
   return std::ranges::find(data_->entries, name, &Entry::name) != data_->entries.end();
 }
 
+const Field* Batch::field(std::string_view name) const {
+  const FieldPlan* plan = data_->stored[index_of(*data_, name)].plan;
+  return plan == nullptr ? nullptr : &plan->field;
+}
+
 Tensor Batch::tensor(std::string_view name) const {
   const std::size_t index = index_of(*data_, name);
   if (data_->entries[index].tensor.defined()) return data_->entries[index].tensor;

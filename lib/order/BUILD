@@ -8,6 +8,7 @@ stoker_library(
     visibility = [
         "//:__pkg__",
         "//lib/loader:__pkg__",
+        "//lib/stages:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = ["//lib/tensor"],

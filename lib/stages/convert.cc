@@ -1,0 +1,106 @@
+#include "lib/stages/convert.h"
+
+#include <cmath>
+#include <concepts>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "lib/stages/half.h"
+#include "lib/stages/vectorized.h"
+#include "lib/tensor/bits.h"
+#include "lib/tensor/message.h"
+#include "stoker/number.h"
+#include "stoker/shape.h"
+
+namespace stoker {
+namespace {
+
+template <typename T>
+concept Half = std::same_as<T, Float16> || std::same_as<T, Bfloat16>;
+
+// A half is made from a float, so a value that a float cannot hold would be rounded twice.
+template <typename From, typename To>
+concept HasLoop =
+    !std::same_as<From, To> &&
+    (Half<To> ? sizeof(From) <= 2 || std::same_as<From, float> : std::floating_point<To> || std::integral<From>);
+
+template <typename To, typename From>
+To converted(From value, unsigned& misfits) {
+  if constexpr (Half<From>) {
+    return converted<To>(static_cast<float>(value), misfits);
+  } else if constexpr (Half<To>) {
+    const auto real = static_cast<float>(value);
+    misfits |=
+        unsigned{std::abs(real) >= To::kOverflow} & unsigned{std::abs(real) <= std::numeric_limits<float>::max()};
+    return To::nearest(real);
+  } else {
+    const auto result = static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number.
+    if constexpr (std::integral<To>) {
+      misfits |= unsigned{static_cast<From>(result) != value} | unsigned{(result < To{}) != (value < From{})};
+    } else if constexpr (std::floating_point<From> && sizeof(To) < sizeof(From)) {
+      misfits |= unsigned{std::abs(result) > std::numeric_limits<To>::max()} &
+                 unsigned{std::abs(value) <= std::numeric_limits<From>::max()};
+    }
+    return result;
+  }
+}
+
+template <typename From, typename To>
+bool convert_all(const std::byte* __restrict in, std::byte* __restrict out, std::int64_t count) {
+  unsigned misfits = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    store(out + i * sizeof(To), converted<To>(load<From>(in + i * sizeof(From)), misfits));
+  }
+  return misfits == 0;
+}
+
+// Calls `use` with a value of the dtype, if it is one that batches commonly have.
+template <typename Use>
+bool with_common_type(DType dtype, const Use& use) {
+  const auto one_of = [&]<typename... T>(T... value) { return ((dtype == dtype_of<T>() && use(value)) || ...); };
+  if (dtype == DType::float16) return use(Float16{});
+  if (dtype == DType::bfloat16) return use(Bfloat16{});
+  return one_of(std::uint8_t{}, std::int8_t{}, std::uint16_t{}, std::int16_t{}, std::uint32_t{}, std::int32_t{},
+                std::int64_t{}, float{}, double{});
+}
+
+// False if there is no loop for the pair, or a value does not fit.
+bool convert_quickly(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
+  return with_common_type(from == DType::boolean ? DType::uint8 : from, [&]<typename From>(From) {
+    return with_common_type(to, [&]<typename To>(To) {
+      if constexpr (HasLoop<From, To>) {
+        return vectorized([=] { return convert_all<From, To>(in, out, count); });
+      } else {
+        return false;
+      }
+    });
+  });
+}
+
+}  // namespace
+
+void convert(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
+  const bool complex = dtype_info(from).kind == DTypeKind::complex;
+  if (is_text(from) || is_text(to) || (complex && dtype_info(to).kind != DTypeKind::complex)) {
+    fail(ErrorCode::mismatch, from, " cannot be cast to ", to);
+  }
+  if (count == 0) return;
+  if (from == to) {
+    std::memcpy(out, in, byte_size(to, {count}));
+    return;
+  }
+  if (complex) {
+    from = from == DType::complex64 ? DType::float32 : DType::float64;
+    to = to == DType::complex64 ? DType::float32 : DType::float64;
+    count *= 2;
+  }
+  if (convert_quickly(from, in, to, out, count)) return;
+  out[byte_size(to, {count}) - 1] = std::byte{0};  // It may have half a byte to spare.
+  for (std::int64_t i = 0; i < count; ++i) {
+    const Number number = read_number(from, in, i);
+    if (!write_number(to, out, i, number)) fail(ErrorCode::mismatch, "the value ", number, " does not fit ", to);
+  }
+}
+
+}  // namespace stoker

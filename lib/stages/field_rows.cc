@@ -1,0 +1,47 @@
+#include "lib/stages/field_rows.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "lib/tensor/message.h"
+
+namespace stoker::stages {
+namespace {
+
+// Below this, a row costs more to look up on its own than to copy with the others.
+constexpr std::size_t kLargeRow = 4096;
+
+bool is_better_apart(const Batch& batch, std::string_view name, bool ragged) {
+  const auto is_stacked = [&](const Batch::Entry& entry) { return entry.name == name && entry.tensor.defined(); };
+  if (std::any_of(batch.entries().begin(), batch.entries().end(), is_stacked)) return false;
+  const Field& field = *batch.field(name);
+  if (field.optional || dtype_info(field.dtype).bits < 8) return false;
+  return field.shape.is_fixed() ? byte_size(field.dtype, field.shape) >= kLargeRow : ragged;
+}
+
+}  // namespace
+
+FieldRows::FieldRows(const Batch& batch, std::string_view field, bool ragged) {
+  if (!is_better_apart(batch, field, ragged)) {
+    stacked = batch.tensor(field);
+  } else if (batch.empty()) {
+    Shape shape{0};
+    for (const std::int64_t dim : batch.field(field)->shape) shape.push_back(dim == kFree ? 0 : dim);
+    stacked = Tensor::zeros(batch.field(field)->dtype, shape);
+  } else {
+    for (const TensorExample& example : batch.examples(field)) apart.push_back(example.data);
+  }
+}
+
+Stage field_stage(std::string name, std::string field, std::function<void(Batch&, const std::string&)> apply) {
+  auto named = [name, field, apply = std::move(apply)](Batch& batch) {
+    try {
+      apply(batch, field);
+    } catch (const Error& error) {
+      fail(error.code(), "stage ", name, " of field ", in_quotes(field), ": ", error.what());
+    }
+  };
+  return {std::move(name), std::move(named), std::move(field)};
+}
+
+}  // namespace stoker::stages

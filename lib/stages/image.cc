@@ -1,0 +1,123 @@
+#include <cstring>
+#include <utility>
+
+#include "lib/stages/field_rows.h"
+#include "lib/stages/image_plan.h"
+#include "lib/tensor/message.h"
+#include "stoker/stages.h"
+
+namespace stoker::stages {
+namespace {
+
+std::vector<Picture> pictures_of(const Batch& batch, const FieldRows& rows, const ImageOptions& options,
+                                 const ImagePlan& plan) {
+  std::vector<Picture> pictures;
+  pictures.reserve(rows.size());
+  if (rows.stacked.defined() && rows.size() > 0) {
+    const Size size = plan.size_of(options, rows.shape());
+    const std::span<const std::byte> all = rows.stacked.bytes();
+    const std::size_t stride = all.size() / rows.size();
+    for (std::int64_t row = 0, end = rows.size(); row < end; ++row)
+      pictures.push_back({all.data() + row * stride, size});
+  }
+  for (const Tensor& row : rows.apart) {
+    try {
+      pictures.push_back({row.bytes().data(), plan.size_of(options, row.shape())});
+    } catch (const Error& error) {
+      fail(error.code(), "row ", batch.indices()[pictures.size()], ": ", error.what());
+    }
+  }
+  return pictures;
+}
+
+Tensor draws_of(const Batch& batch, const std::vector<Window>& windows) {
+  Tensor draws = batch.allocate(DType::int64, {std::ssize(windows), 3});
+  auto out = draws.mutable_values<std::int64_t>().begin();
+  for (const Window& window : windows) {
+    for (const std::int64_t value : {window.top, window.left, std::int64_t{window.flipped}}) *out++ = value;
+  }
+  return draws;
+}
+
+// Each picture is arranged into a buffer that stays in the cache, and rescaled from there.
+void render(const ImagePlan& plan, const std::vector<Picture>& pictures, const std::vector<Window>& windows,
+            std::span<std::byte> out) {
+  const Arrangement& how = plan.arrangement;
+  const std::size_t stride = out.size() / pictures.size();
+  Blob scratch = Blob::allocate(how.scratch_size());
+  Blob arranged = Blob::allocate(plan.rescaler ? how.elements() * how.element_size : 0);
+  for (std::size_t row = 0; row < pictures.size(); ++row) {
+    auto* const to = plan.rescaler ? static_cast<std::byte*>(arranged.raw()) : &out[row * stride];
+    arrange(how, pictures[row], windows[row], static_cast<std::byte*>(scratch.raw()), to);
+    if (plan.rescaler) plan.rescaler->apply(to, &out[row * stride], how.elements());
+  }
+}
+
+// For when no element moves.
+void rescale_rows(const Rescaler& rescaler, const FieldRows& rows, std::span<std::byte> out) {
+  if (rows.stacked.defined()) rescaler.apply(rows.stacked.bytes().data(), out.data(), rows.stacked.size());
+  for (std::size_t row = 0; row < rows.apart.size(); ++row) {
+    const Tensor& values = rows.apart[row];
+    rescaler.apply(values.bytes().data(), &out[out.size() / rows.apart.size() * row], values.size());
+  }
+}
+
+void apply(const ImageOptions& options, Batch& batch, const std::string& field) {
+  const FieldRows rows(batch, field, options.crop.has_value());
+  const ImagePlan plan(options, rows.dtype(), rows.shape());
+  const bool random = options.crop || options.flip > 0 || !options.draws.empty();
+  if (random && rows.size() != std::ssize(batch)) {
+    fail(ErrorCode::mismatch, "crops and flips need one image for each row, so the field cannot be flat");
+  }
+  const Tensor result = batch.allocate(plan.dtype, plan.shape.stacked(rows.size()));
+  if (plan.rescaler && !random && plan.arrangement.keeps_channels()) {
+    rescale_rows(*plan.rescaler, rows, result.mutable_bytes());
+  } else {
+    const std::vector<Picture> pictures = pictures_of(batch, rows, options, plan);
+    std::vector<Window> windows(pictures.size());
+    for (std::size_t row = 0; random && row < windows.size(); ++row) {
+      windows[row] = draw_window(options, pictures[row].size, batch.seed(row));
+    }
+    if (result.size() > 0) render(plan, pictures, windows, result.mutable_bytes());
+    if (!options.draws.empty()) batch.set(options.draws, draws_of(batch, windows));
+  }
+  batch.set(field, result);
+}
+
+Stage image_stage(std::string name, std::string field, ImageOptions options) {
+  check(options);
+  if (!options.draws.empty() && options.draws == field) {
+    fail(ErrorCode::invalid_argument, "`draws` must name a new field, not ", in_quotes(field));
+  }
+  return field_stage(
+      std::move(name), std::move(field),
+      [options = std::move(options)](Batch& batch, const std::string& it) { apply(options, batch, it); });
+}
+
+}  // namespace
+
+Stage image(std::string field, ImageOptions options) {
+  return image_stage("image", std::move(field), std::move(options));
+}
+
+Stage random_crop(std::string field, Size size, std::int64_t padding, Layout layout) {
+  return image_stage("random_crop", std::move(field), {.layout = layout, .crop = size, .padding = padding});
+}
+
+Stage random_flip(std::string field, double chance, Layout layout) {
+  return image_stage("random_flip", std::move(field), {.layout = layout, .flip = chance});
+}
+
+Stage permute_channels(std::string field, std::vector<std::int64_t> channels, Layout layout) {
+  return image_stage("permute_channels", std::move(field), {.layout = layout, .channels = std::move(channels)});
+}
+
+Stage channels_first(std::string field) { return image_stage("channels_first", std::move(field), {.to = Layout::chw}); }
+
+Stage normalize(std::string field, std::vector<double> mean, std::vector<double> std, std::optional<double> scale,
+                Layout layout) {
+  return image_stage("normalize", std::move(field),
+                     {.layout = layout, .mean = std::move(mean), .std = std::move(std), .scale = scale});
+}
+
+}  // namespace stoker::stages
