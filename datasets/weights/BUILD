@@ -1,0 +1,9 @@
+load("//bazel:rules.bzl", "stoker_library")
+
+stoker_library(
+    name = "weights",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//datasets:__subpackages__"],
+    deps = ["//:stoker"],
+)
