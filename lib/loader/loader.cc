@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "lib/loader/batch_maker.h"
-#include "lib/loader/progress.h"
+#include "lib/loader/cursor.h"
 #include "lib/loader/resolve_options.h"
 #include "lib/tensor/message.h"
 
@@ -17,8 +17,8 @@ class Loader::Impl {
         helpers_(options_.threads),
         collator_(make_collator(dataset, options_)),
         ordering_(dataset, std::move(mixture), options_),
-        progress_(ordering_) {
-    if (!options_.token_budget) progress_.plan();  // Fails now if the ranks cannot share the rows.
+        cursor_(ordering_) {
+    if (!options_.token_budget) cursor_.plan();  // Fails now if the ranks cannot share the rows.
     costs_.threads = options_.threads;
     for (const Stage& stage : options_.stages) costs_.stages.push_back({stage.name});
   }
@@ -31,7 +31,7 @@ class Loader::Impl {
 
   const LoaderOptions& options() const { return options_; }
   const LoaderCosts& costs() const { return costs_; }
-  Progress& progress() { return progress_; }
+  Cursor& cursor() { return cursor_; }
 
   void stop() {
     prefetcher_.reset();
@@ -39,7 +39,7 @@ class Loader::Impl {
   }
 
   void check(std::uint64_t pass) const {
-    if (!progress_.is_current(pass)) {
+    if (!cursor_.is_current(pass)) {
       fail(ErrorCode::invalid_argument,
            "this iterator is stale: its loader has since started another pass, or loaded a state");
     }
@@ -47,9 +47,9 @@ class Loader::Impl {
 
   bool at_end(std::uint64_t pass) {
     check(pass);
-    if (progress_.has_more()) return false;
+    if (cursor_.has_more()) return false;
     stop();
-    progress_.finish_pass();
+    cursor_.finish_pass();
     return true;
   }
 
@@ -59,7 +59,7 @@ class Loader::Impl {
     if (generation_ != process_generation()) leave_parent();
     try {
       MadeBatch made = prefetcher().take();
-      progress_.deliver();
+      cursor_.deliver();
       add_costs(made, costs_);
       costs_.consumer_seconds += std::chrono::duration<double>(asked_at - delivered_at_.value_or(asked_at)).count();
       costs_.wait_seconds += std::chrono::duration<double>(delivered_at_.emplace(Clock::now()) - asked_at).count();
@@ -71,16 +71,16 @@ class Loader::Impl {
   }
 
   void drop(std::uint64_t pass) {
-    if (!progress_.is_current(pass)) return;
+    if (!cursor_.is_current(pass)) return;
     stop();
-    progress_.drop_pass();
+    cursor_.drop_pass();
   }
 
  private:
   Prefetcher& prefetcher() {
     if (prefetcher_) return *prefetcher_;
-    const std::shared_ptr<const PassPlan>& plan = progress_.plan();
-    const std::int64_t step = progress_.step();
+    const std::shared_ptr<const PassPlan>& plan = cursor_.plan();
+    const std::int64_t step = cursor_.step();
     const double copied = options_.collate == Collate::stack ? dataset_.table()->mean_row_bytes() : 0;
     const auto expected =
         static_cast<std::uint64_t>(copied * static_cast<double>(plan->schedule.positions(step).count));
@@ -100,7 +100,7 @@ class Loader::Impl {
   Helpers helpers_;
   std::shared_ptr<const Collator> collator_;
   Ordering ordering_;
-  Progress progress_;
+  Cursor cursor_;
   std::uint64_t generation_ = process_generation();
   std::optional<Prefetcher> prefetcher_;
   LoaderCosts costs_;
@@ -115,20 +115,20 @@ Loader::Loader(const Mixture& mixture, LoaderOptions options)
 
 Loader::Iterator Loader::begin() {
   impl_->stop();
-  return {impl_, impl_->progress().begin_pass()};
+  return {impl_, impl_->cursor().begin_pass()};
 }
 
-std::int64_t Loader::steps() const { return impl_->progress().plan()->schedule.steps(); }
+std::int64_t Loader::steps() const { return impl_->cursor().plan()->schedule.steps(); }
 
-std::int64_t Loader::epoch() const { return impl_->progress().epoch(); }
+std::int64_t Loader::epoch() const { return impl_->cursor().epoch(); }
 
-void Loader::set_epoch(std::int64_t epoch) { impl_->progress().set_epoch(epoch); }
+void Loader::set_epoch(std::int64_t epoch) { impl_->cursor().set_epoch(epoch); }
 
-LoaderState Loader::state_dict() const { return impl_->progress().save(); }
+LoaderState Loader::state_dict() const { return impl_->cursor().save(); }
 
 void Loader::load_state_dict(const LoaderState& state) {
   impl_->stop();
-  impl_->progress().load(state);
+  impl_->cursor().load(state);
 }
 
 void Loader::stop() { impl_->stop(); }

@@ -1,17 +1,17 @@
-#include "lib/loader/progress.h"
+#include "lib/loader/cursor.h"
 
 #include "lib/tensor/message.h"
 #include "stoker/limits.h"
 
 namespace stoker {
 
-const std::shared_ptr<const PassPlan>& Progress::plan() const {
+const std::shared_ptr<const PassPlan>& Cursor::plan() const {
   if (running_) return running_->plan;
   if (!next_plan_) next_plan_ = ordering_.plan(next_);
   return next_plan_;
 }
 
-std::uint64_t Progress::begin_pass() {
+std::uint64_t Cursor::begin_pass() {
   drop_pass();
   running_ = Running{plan(), next_};
   place_ = next_;
@@ -19,12 +19,12 @@ std::uint64_t Progress::begin_pass() {
   return ++passes_;
 }
 
-void Progress::deliver() {
+void Cursor::deliver() {
   Running& pass = running_.value();
   place_.position = pass.plan->schedule.position_after(++pass.delivered);
 }
 
-void Progress::finish_pass() {
+void Cursor::finish_pass() {
   if (!running_) return;
   place_ = running_->next_chosen ? next_ : Place{place_.epoch, ordering_.epoch_size()};
   running_.reset();
@@ -32,7 +32,7 @@ void Progress::finish_pass() {
   may_peek_ = false;
 }
 
-void Progress::drop_pass() {
+void Cursor::drop_pass() {
   if (!running_) return;
   if (may_peek_ && running_->delivered <= 1) {
     if (!running_->next_chosen) {
@@ -49,7 +49,7 @@ void Progress::drop_pass() {
   running_.reset();
 }
 
-void Progress::set_epoch(std::int64_t epoch) {
+void Cursor::set_epoch(std::int64_t epoch) {
   if (epoch < 0 || epoch > kMaxRows) fail(ErrorCode::invalid_argument, "the epoch cannot be ", epoch);
   const bool state_is_unused = loaded_ && (!running_ || (may_peek_ && running_->delivered <= 1));
   set_next(state_is_unused && loaded_->epoch == epoch ? *loaded_ : Place{epoch, 0});
@@ -60,7 +60,7 @@ void Progress::set_epoch(std::int64_t epoch) {
   }
 }
 
-void Progress::load(const LoaderState& state) {
+void Cursor::load(const LoaderState& state) {
   place_ = ordering_.load(state);
   loaded_ = place_;
   // A state from an epoch's very end goes on with the next, unless set_epoch asks for the nothing that is left.
@@ -71,7 +71,7 @@ void Progress::load(const LoaderState& state) {
   ++passes_;
 }
 
-void Progress::set_next(Place place) {
+void Cursor::set_next(Place place) {
   next_ = place;
   next_plan_.reset();
 }

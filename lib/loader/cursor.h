@@ -9,10 +9,10 @@
 namespace stoker {
 
 // Which epoch a loader is in, and how far: the rules for new passes, set_epoch, peeking and loaded states.
-class Progress {
+class Cursor {
  public:
   // The ordering must outlive it.
-  explicit Progress(Ordering& ordering) : ordering_(ordering) {}
+  explicit Cursor(Ordering& ordering) : ordering_(ordering) {}
 
   // Of the pass under way, or else of the next one.
   const std::shared_ptr<const PassPlan>& plan() const;
