@@ -5,8 +5,9 @@
 source "$(dirname "$0")/packages.sh"
 
 fashion=/usr/share/datasets/fashion-mnist
-demo=$cache/demo
-mkdir -p "$demo"
+mkdir -p "$cache"
+demo=$(mktemp -d "$cache/demo.XXXXXX") # Not /tmp, which may be too small for a user's data.
+trap 'rm -rf "$demo"' EXIT
 
 # IDX files with the shapes of Fashion-MNIST's: uint8[60000,28,28] and uint8[60000].
 generate() {

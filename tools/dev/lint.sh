@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Usage: lint.sh [TARGETS...]
+# Usage: lint.sh [--all | TARGETS...]
 # Runs every linter, and fails at the end if any did. TARGETS narrows clang-tidy, which is the slow one.
+# --all adds the targets tagged "slow", which need the packages that `./dev test --all` installs.
 # shellcheck source=tools/dev/linters.sh
 source "$(dirname "$0")/linters.sh"
 shellcheck=$(conda_prefix shellcheck=0.11.0)/bin/shellcheck
@@ -11,11 +12,11 @@ check() {
   "${@:2}" || failed+=("$1")
 }
 
-# clang_tidy WORKSPACE TARGETS...
+# clang_tidy WORKSPACE ARGS...
 clang_tidy() (
   cd "$1" && "$root/dev" bazel build --keep_going --show_result=0 --ui_event_filters=-info \
     --aspects=@stoker//bazel:clang_tidy.bzl%clang_tidy --aspects_parameters=clang_tidy="$linters/bin/clang-tidy" \
-    --output_groups=clang_tidy -- "${@:2}"
+    --output_groups=clang_tidy "${@:2}"
 )
 
 check clang-format clang_format --dry-run --Werror
@@ -25,11 +26,16 @@ check shellcheck on 'dev .ci/run *.sh' "$shellcheck" --external-sources
 check "ruff check" "$linters/bin/ruff" check --quiet
 check "ruff format" "$linters/bin/ruff" format --quiet --diff
 check "mypy on tools/dev" on 'tools/dev/*.py' "$linters/bin/mypy" --config-file= --strict --no-error-summary
-if (($#)); then
-  check clang-tidy clang_tidy . "$@"
+if (($#)) && [[ $1 != --all ]]; then
+  check clang-tidy clang_tidy . "$(tools/dev/python.sh flag)" -- "$@"
 else
   check "mypy on the package" tools/dev/python.sh mypy
-  check clang-tidy clang_tidy . //...
+  # A query, since //... leaves out the targets tagged "manual".
+  query='kind("cc_(binary|library|test)", //...)'
+  (($#)) || query+=' except attr(tags, "\bslow\b", //...)'
+  labels=$(./dev bazel query --ui_event_filters=-info --noshow_progress "$query")
+  mapfile -t targets <<<"$labels"
+  check clang-tidy clang_tidy . "$(tools/dev/python.sh flag)" "${targets[@]}"
   check "clang-tidy on the example" clang_tidy examples/pipeline //:trainer
 fi
 

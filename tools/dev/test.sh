@@ -5,7 +5,8 @@
 source "$(dirname "$0")/packages.sh"
 [[ $# == 0 || $* == --all ]] || die "usage: ./dev test [--all]"
 cd "$root"
-require dataset-fashion-mnist
+require dataset-fashion-mnist graphviz
+if (($#)); then require libonnx-dev libtorch-dev; fi
 have cmake || require cmake make
 pytest=$(pip_prefix pytest)
 
@@ -23,7 +24,7 @@ step() {
 
 bazel_step() { step "$1" ./dev bazel test --keep_going --build_event_json_file="$reports/$1.json" "${@:2}" //...; }
 
-step lint ./dev lint
+step lint ./dev lint "$@"
 if (($#)); then
   bazel_step asan --config=asan --build_tests_only --test_tag_filters=-no-sanitizer,-slow
   bazel_step tsan --config=tsan --build_tests_only --test_tag_filters=-no-sanitizer,-slow

@@ -1,0 +1,35 @@
+"""Uses the result of `./dev install`."""
+
+import re
+
+import pytest
+
+
+@pytest.fixture
+def program(root):
+    return root / "tests/consumers/installed"
+
+
+def test_a_program_builds_with_pkg_config(run, prefix, program, tmp_path):
+    compile_it = 'g++ $(pkg-config --cflags --libs stoker) "$0" -o sum'
+    run("sh", "-c", compile_it, program / "sum.cc", cwd=tmp_path, PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
+    assert run(tmp_path / "sum", tmp_path / "numbers") == "5050\n"
+    assert re.search(r'"rows":\s*100\b', run(prefix / "bin/stoker", "info", "--json", tmp_path / "numbers"))
+
+
+def test_a_program_builds_with_cmake(run, prefix, program, tmp_path):
+    run("cmake", "-S", program, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    assert run(tmp_path / "sum", tmp_path / "numbers") == "5050\n"
+
+
+@pytest.mark.parametrize("file", ["bin/stoker", "lib/libstoker.so"])
+def test_the_install_needs_only_system_libraries(run, prefix, file):
+    found = re.findall(r"=> (not found|\S+)", run("ldd", prefix / file))
+    assert found
+    assert [path for path in found if not path.startswith(("/lib", "/usr/"))] == []
+
+
+def test_the_tool_and_the_package_have_one_version(run, prefix):
+    version = run("pkg-config", "--modversion", prefix / "lib/pkgconfig/stoker.pc").strip()
+    assert version in run(prefix / "bin/stoker", "--version").split()

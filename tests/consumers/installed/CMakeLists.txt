@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.16)
+project(sum CXX)
+
+find_package(stoker 0.1 REQUIRED)
+add_executable(sum sum.cc)
+target_link_libraries(sum PRIVATE stoker::stoker)
