@@ -13,9 +13,8 @@ prefixes=${STOKER_PREFIX:+$STOKER_PREFIX:}
 for package in $(column conda); do prefixes+=$(conda_prefix "$package"):; done
 
 # Bazel 7 is the last to carry its C++ rules, and so to build without downloads.
-if have bazel && [[ $(cd "$root" && bazel --version 2>/dev/null) == "bazel 7."[4-9]* ]]; then
-  bazel=("$(readlink -f "$(command -v bazel)")")
-else
+bazel=("$(readlink -f "$(command -v bazel)" || true)")
+if [[ ! ${bazel[0]} || $(cd "$root" && "${bazel[0]}" --version 2>/dev/null) != "bazel 7."[4-9]* ]]; then
   bazel=("$(conda_prefix "bazel=$(<"$root/.bazelversion")")/bin/bazel")
 fi
 # conda-forge's launcher splits arguments at spaces, so do its work here.

@@ -14,6 +14,8 @@ die() {
   exit 1
 }
 
+[[ $cache != *[[:space:]:]* ]] || die "Bazel cannot work under '$cache'; set STOKER_CACHE to a path with no space or colon"
+
 have() { command -v "$1" >/dev/null; }
 
 # digest: a short name for the bytes on standard input.
@@ -77,7 +79,7 @@ create_conda_prefix() {
       return
     fi
   done
-  venv=$(pip_prefix py-rattler) && "$venv/bin/python" "$root/tools/dev/conda_install.py" "$1" "$2"
+  venv=$(pip_prefix py-rattler==0.30.0) && "$venv/bin/python" "$root/tools/dev/conda_install.py" "$1" "$2"
 }
 
 # conda_prefix NAME=VERSION: prints the path of a prefix that has the package.
