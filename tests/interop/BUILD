@@ -1,22 +1,11 @@
-load("//bazel:rules.bzl", "stoker_library", "stoker_test")
-
-stoker_library(
-    name = "fixtures",
-    testonly = True,
-    hdrs = ["fixtures.h"],
-    visibility = [":__subpackages__"],
-    deps = [
-        "//:stoker",
-        "@catch2//:catch2_main",
-    ],
-)
+load("//bazel:rules.bzl", "stoker_test")
 
 stoker_test(
     name = "interop_test",
     size = "small",
     srcs = glob(["*_test.cc"]),
     deps = [
-        ":fixtures",
         "//:dlpack",
+        "//tests/support:fixtures",
     ],
 )

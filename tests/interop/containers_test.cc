@@ -4,7 +4,7 @@
 #include <map>
 #include <sstream>
 
-#include "tests/interop/fixtures.h"
+#include "tests/support/fixtures.h"
 
 namespace stoker::testing {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "tests/interop/fixtures.h"
+#include "tests/support/fixtures.h"
 
 namespace stoker::testing {
 namespace {

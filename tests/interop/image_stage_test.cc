@@ -2,7 +2,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
 
-#include "tests/interop/fixtures.h"
+#include "tests/support/fixtures.h"
 
 namespace stoker::testing {
 namespace {

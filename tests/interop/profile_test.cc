@@ -4,7 +4,7 @@
 #include <sstream>
 #include <thread>
 
-#include "tests/interop/fixtures.h"
+#include "tests/support/fixtures.h"
 
 namespace stoker::testing {
 namespace {

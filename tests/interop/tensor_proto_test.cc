@@ -1,7 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <fstream>
 
-#include "tests/interop/fixtures.h"
+#include "tests/support/fixtures.h"
 
 namespace stoker::testing {
 namespace {

@@ -4,4 +4,4 @@
 source "$(dirname "$0")/packages.sh"
 
 build //tools/bench
-exec "$root/bazel-bin/tools/bench/bench" "$@"
+exec "$root/bazel-bin/tools/bench/bench" --data "$cache/bench" "$@"
