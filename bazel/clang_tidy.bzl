@@ -1,22 +1,21 @@
 """Runs clang-tidy as one cached action for each source file, with the flags that the build compiles it with."""
 
-# The last step tells Bazel which headers the file did not read, so that a change to one reruns nothing.
-_SCRIPT = """
-set -e
-tidy=$1 config=$2 source=$3 headers=$4 unused=$5
-shift 5
-"$tidy" --quiet --config-file="$config" "$source" -- "$@" "-Wp,-MD,$unused.d" >"$unused.log" 2>&1 || {
-  sed "s|$PWD/||; /warnings* generated/d" "$unused.log" >&2
-  exit 1
-}
-tr ' ' '\\n' <"$unused.d" | grep -v '^\\\\*$' | xargs realpath -ms --relative-to=. | sort -u >"$unused.read"
-sort -u "$headers" | comm -23 - "$unused.read" >"$unused"
-rm "$unused".{d,log,read}
+# Bazel's disk cache keys an action on every header that it might read. So a quick first action lists the digests of
+# the files that the source does read, and clang-tidy depends on that list alone.
+_LIST = """
+set -e -o pipefail
+g++ -M -MT "" -fno-canonical-system-headers "${@:2}" | tr -d ':\\\\' | xargs sha256sum >"$1"
+"""
+
+# The last step keeps a file that was edited meanwhile from being cached as clean.
+_LINT = """
+"${@:3}" >"$2" 2>&1 || { sed "s|$PWD/||; /warnings* generated/d" "$2" >&2; exit 1; }
+sha256sum --check --quiet "$1" && : >"$2"
 """
 
 def _flags(ctx, context):
     flags = ctx.actions.args()
-    flags.add_all(["-xc++", "-Wno-unknown-warning-option"])
+    flags.add("-Wno-unknown-warning-option")
     flags.add_all(ctx.rule.attr.copts)
     flags.add_all(depset(transitive = [context.defines, context.local_defines]), format_each = "-D%s")
     flags.add_all(context.quote_includes, before_each = "-iquote")
@@ -27,6 +26,35 @@ def _flags(ctx, context):
         flags.add("-isystem" if "external/" in folder else "-I", folder)
     return flags
 
+def _lint(ctx, context, source):
+    digests, result = [
+        ctx.actions.declare_file("_tidy/%s/%s.%s" % (ctx.label.name, source.short_path, extension))
+        for extension in ["sha256", "clean"]
+    ]
+    flags = _flags(ctx, context)
+    ctx.actions.run_shell(
+        command = _LIST,
+        arguments = [digests.path, source.path, flags],
+        inputs = depset([source], transitive = [context.headers]),
+        outputs = [digests],
+        use_default_shell_env = True,
+        execution_requirements = {"no-sandbox": ""},
+        mnemonic = "ListIncludes",
+    )
+    config = ctx.file._config
+    ctx.actions.run_shell(
+        command = _LINT,
+        arguments = [digests.path, result.path, ctx.attr.clang_tidy, "--quiet", "--config-file=" + config.path, source.path, "--", flags],
+        # Bazel fetches a generated header from its cache only for an action that names it.
+        inputs = [config, digests] + [header for header in context.headers.to_list() if not header.is_source],
+        outputs = [result],
+        use_default_shell_env = True,
+        execution_requirements = {"no-sandbox": ""},
+        mnemonic = "ClangTidy",
+        progress_message = "Linting " + source.short_path,
+    )
+    return result
+
 def _clang_tidy_impl(target, ctx):
     if ctx.rule.kind not in ("cc_binary", "cc_library", "cc_test"):
         return []
@@ -34,29 +62,8 @@ def _clang_tidy_impl(target, ctx):
         dep[CcInfo].compilation_context
         for dep in [target] + getattr(ctx.rule.attr, "implementation_deps", [])
     ])
-    headers = ctx.actions.declare_file("_tidy/%s/headers" % target.label.name)
-    ctx.actions.write(headers, ctx.actions.args().set_param_file_format("multiline").add_all(context.headers))
-
-    results = []
-    for source in ctx.rule.files.srcs:
-        if source.extension == "cc" and source.is_source:
-            unused = ctx.actions.declare_file("_tidy/%s/%s.unused" % (target.label.name, source.short_path))
-            ctx.actions.run(
-                executable = "/bin/bash",
-                arguments = [
-                    ctx.actions.args().add_all(["-c", _SCRIPT, "bash", ctx.attr.clang_tidy]),
-                    ctx.actions.args().add_all([ctx.file._config, source, headers, unused]),
-                    _flags(ctx, context),
-                ],
-                inputs = depset([ctx.file._config, source, headers], transitive = [context.headers]),
-                outputs = [unused],
-                unused_inputs_list = unused,
-                use_default_shell_env = True,
-                mnemonic = "ClangTidy",
-                progress_message = "Linting " + source.short_path,
-            )
-            results.append(unused)
-    return [OutputGroupInfo(clang_tidy = results)]
+    sources = [source for source in ctx.rule.files.srcs if source.extension == "cc" and source.is_source]
+    return [OutputGroupInfo(clang_tidy = [_lint(ctx, context, source) for source in sources])]
 
 clang_tidy = aspect(
     implementation = _clang_tidy_impl,
