@@ -86,19 +86,20 @@ std::string Profile::advice() const {
   if (bottleneck_.empty()) return "Take some batches first.";
   if (bottleneck_ == "consumer") {
     return costs_.wait_seconds < costs_.consumer_seconds / 10
-               ? "The loader keeps up, so no option of it will help; move work from the loop into `stages`."
-               : "The loop's own work takes longest; move some into `stages`, and raise `threads` to hide the rest.";
+               ? "The loader keeps up, so no option of it will help; move work from the loop into stages."
+               : "The loop's own work takes longest; move some into stages, and raise the threads option to hide the "
+                 "rest.";
   }
   if (bottleneck_ == "disk")
     return "Set shuffle=block to read in long runs, or pack with --compress zstd to read less.";
-  if (bottleneck_ == "decode") return "Raise `threads`, or pack with --compress none.";
+  if (bottleneck_ == "decode") return "Raise the threads option, or pack with --compress none.";
   if (bottleneck_ == "fetch") {
-    return "Raise `threads`. Each page is mapped and checked only once, so the first epoch costs the most.";
+    return "Raise the threads option. Each page is mapped and checked only once, so the first epoch costs the most.";
   }
   if (bottleneck_ == "collate")
-    return "Raise `threads`, open only the `fields` in use, or set collate=views to copy nothing.";
-  if (bottleneck_ == "order") return "Raise `batch_size` or `threads`.";
-  return "Raise `threads`, or make this stage cheaper.";
+    return "Raise the threads option, open only the fields in use, or set collate=views to copy nothing.";
+  if (bottleneck_ == "order") return "Raise batch_size or threads.";
+  return "Raise the threads option, or make this stage cheaper.";
 }
 
 std::ostream& operator<<(std::ostream& out, const Profile& profile) { return out << profile.text(); }

@@ -64,12 +64,17 @@ std::string escaped(std::string_view text) {
   return out;
 }
 
+// Warm data skips the disk, and uncompressed data skips decoding.
+bool is_unused(const CostGraph::Node& node) {
+  return (node.name == "disk" || node.name == "decode") && node.compute_cost == 0 && node.outputs.front().size == 0;
+}
+
 void draw(std::ostream& out, const Profile& profile, const CostGraph::Node& node) {
   out << "    n" << node.id << " [label=<<b>" << escaped(node.name) << "</b><br/><font point-size=\"11\">"
       << time_of(node) << " &#183; " << share_of(profile.graph(), node) << "</font>>";
   if (node.name == profile.bottleneck()) {
     out << R"(, fillcolor="#ffe3d1", color="#d9480f", penwidth=2)";
-  } else if (node.compute_cost == 0) {
+  } else if (is_unused(node)) {
     out << R"(, color="#d0d7de", fontcolor="#8c959f")";
   }
   out << "];\n";
@@ -115,11 +120,14 @@ std::string Profile::dot() const {
   cluster("loop", "Your loop", std::span(graph_.nodes).subspan(wait));
   for (const auto& node : graph_.nodes) {
     for (const CostGraph::Input& input : node.inputs) {
-      // A step with two readers feeds only those that did any work.
-      const bool idle = node.compute_cost == 0 && !node.outputs.empty() && node.outputs.front().size == 0;
-      const bool used = graph_.source(input).size > 0 && !idle;
+      const std::int64_t size = graph_.source(input).size;
       out << "  n" << input.preceding_node << " -> n" << node.id;
-      out << (used ? message(" [label=\"", size_of(graph_.source(input)), "\"];\n") : " [color=\"#c4ccd4\"];\n");
+      if (is_unused(node) || is_unused(graph_.node(input.preceding_node))) {
+        out << R"( [color="#c4ccd4"])";
+      } else if (size > 0) {
+        out << " [label=\" " << size_of(graph_.source(input)) << "   \"]";
+      }
+      out << ";\n";
     }
   }
   out << "}\n";

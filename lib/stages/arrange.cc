@@ -10,6 +10,13 @@
 namespace stoker::stages {
 namespace {
 
+// A picture comes straight from memory, and the CPU's own prefetching stops at the end of each page.
+constexpr std::int64_t kLinesAhead = 12;
+
+void prefetch(const std::byte* bytes, std::int64_t size) {
+  for (std::int64_t at = 0; at < size; at += 64) __builtin_prefetch(bytes + at);
+}
+
 // A stride vectorizes only if it is known when compiling, so the usual counts of channels are constants.
 template <typename Use>
 void with_channels(std::int64_t channels, const Use& use) {
@@ -67,6 +74,10 @@ void arrange_as(const Arrangement& how, const Picture& picture, const Window& wi
   for (std::int64_t y = top; y < top + height; ++y) {
     const std::int64_t at = y * picture.size.width + left;
     const std::int64_t out_at = (y - window.top) * how.size.width + out_left;
+    if (from_pixels && y + kLinesAhead < top + height) {
+      const std::int64_t ahead = at + kLinesAhead * picture.size.width;
+      prefetch(picture.data + ahead * stored_channels * kSize, width * stored_channels * kSize);
+    }
     if (whole_pixels) {
       std::memcpy(out + out_at * channels * kSize, picture.data + at * channels * kSize, width * channels * kSize);
       continue;
