@@ -28,6 +28,7 @@ cc_library(
         "-std=c++20",
         "-O3",
     ],
+    # buildifier: leave-alone
     deps = ["@stoker//:stoker"],
 )
 

@@ -5,7 +5,8 @@ set -euo pipefail
 shopt -s inherit_errexit
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
-cache=$(realpath -m "${STOKER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stoker}")
+home=~ # Even where HOME is not set.
+cache=$(realpath -m "${STOKER_CACHE:-${XDG_CACHE_HOME:-$home/.cache}/stoker}")
 
 say() { echo "dev: $*" >&2; }
 

@@ -19,6 +19,6 @@ cc_binary(
     copts = ["-std=c++20"],
     deps = [
         ":note_cc_proto",
-        "@stoker//:stoker",
+        "@stoker",
     ],
 )
