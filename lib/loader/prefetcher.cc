@@ -102,7 +102,15 @@ class Prefetcher::Ring {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<const Make> make = std::exchange(make_, nullptr);
     // A stage may drop the last reference to its own loader.
-    changed_.wait(lock, [&] { return helping_ == (helped_ring == this ? 1 : 0); });
+    while (!changed_.wait_for(lock, kInterruptInterval, [&] { return helping_ == (helped_ring == this ? 1 : 0); })) {
+      lock.unlock();
+      try {
+        poll_interrupt();
+      } catch (const std::exception&) {
+        return;  // The helpers own the ring too, and finish their batches by themselves.
+      }
+      lock.lock();
+    }
     lock.unlock();
     for (Slot& slot : slots_) {
       slot.made.reset();
