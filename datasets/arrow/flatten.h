@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "datasets/arrow/conventions.h"
+#include "datasets/arrow/input_array.h"
+#include "stoker/column.h"
+
+namespace stoker::arrow {
+
+// Some rows of a record batch, as fields. It borrows the batch's memory.
+struct Flattened {
+  Columns columns;
+  std::map<std::string, Path> paths;  // Of the fields that are not companions.
+  std::vector<Tensor> gathered;       // What the columns borrow besides.
+};
+
+Flattened flatten(const InputArray& batch, Run rows);
+
+}  // namespace stoker::arrow
