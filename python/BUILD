@@ -1,0 +1,30 @@
+load("//bazel:rules.bzl", "stoker_binary")
+
+# building/extension.py builds it for one Python, and puts it in the package.
+stoker_binary(
+    name = "_native.so",
+    srcs = glob([
+        "native/*.cc",
+        "native/*.h",
+    ]),
+    additional_linker_inputs = ["exports.lds"],
+    copts = [
+        "-O2",
+        "-fvisibility=hidden",
+    ],
+    linkopts = [
+        "-Wl,--as-needed",
+        "-Wl,--version-script=$(location exports.lds)",
+    ],
+    linkshared = True,
+    tags = ["manual"],
+    deps = [
+        "//:dlpack",
+        "//:stoker",
+        "//datasets/arrow",
+        "//lib/profile:graphviz",
+        "//lib/tensor",
+        "@dlpack",
+        "@nanobind",
+    ],
+)

@@ -1,0 +1,136 @@
+#include "stoker/loader.h"
+
+#include <nanobind/stl/unique_ptr.h>
+
+#include <thread>
+
+#include "lib/tensor/message.h"
+#include "python/native/batch.h"
+#include "python/native/bindings.h"
+#include "python/native/dataset.h"
+#include "python/native/loader_options.h"
+#include "python/native/python_stage.h"
+#include "python/native/turnstile.h"
+#include "stoker/profile.h"
+
+namespace stoker::python {
+namespace {
+
+// What a loader and its passes share.
+struct Shared {
+  Turnstile& turnstile() {
+    if (running_stage() == framework.get()) {
+      fail(ErrorCode::invalid_argument, "a stage cannot use its own loader; see batch.epoch and batch.seeds");
+    }
+    return guard;
+  }
+
+  Loader loader;
+  SharedObject framework;
+  Turnstile guard{};
+};
+
+// Drops a share in a loader, and first the pass that used it.
+void release(std::shared_ptr<Shared> shared, std::optional<Loader::Iterator> iterator = {}) {
+  auto end = [shared = std::move(shared), iterator = std::move(iterator)]() mutable {
+    constexpr std::chrono::milliseconds kPatience(300);
+    if (iterator) {
+      const Turnstile::Turn turn(shared->guard, /*quietly=*/true);
+      quietly_without_gil([&] { iterator.reset(); }, kPatience);
+    }
+    quietly_without_gil([&] { shared.reset(); }, kPatience);
+  };
+  if (!Callback::active()) return end();
+  // The garbage collector can run inside a stage or a signal handler, while the loader waits for that to return.
+  std::thread([end = std::move(end)]() mutable {
+    if (const Callback callback; callback) end();
+  }).detach();
+}
+
+class Pass {
+ public:
+  explicit Pass(std::shared_ptr<Shared> shared)
+      : shared_(std::move(shared)),
+        framework_(nb::cast<Framework&>(nb::handle(shared_->framework.get()))),
+        views_(shared_->loader.options().collate == Collate::views),
+        iterator_(shared_->turnstile().change([&] { return shared_->loader.begin(); })) {}
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+  ~Pass() { release(std::move(shared_), std::move(iterator_)); }
+
+  // None at the end.
+  nb::object next() {
+    std::optional<LoadedBatch> loaded;
+    shared_->turnstile().change([&] {
+      if (std::optional<Batch> batch = iterator_.next()) loaded.emplace(std::move(*batch), views_);
+      if (interrupted()) shared_->loader.stop();  // A later step holds the same exception.
+    });
+    return loaded ? framework_.convert(std::move(*loaded)) : nb::none();
+  }
+
+ private:
+  std::shared_ptr<Shared> shared_;
+  Framework& framework_;
+  bool views_;
+  Loader::Iterator iterator_;
+};
+
+class BoundLoader {
+ public:
+  // Without `weights` there is one source, and no mixture.
+  BoundLoader(nb::handle sources, nb::handle weights, nb::handle framework, nb::dict keywords) {
+    const std::vector<Dataset> datasets = to_datasets(sources);
+    LoaderOptions options = loader_options(Options(std::move(keywords)), framework);
+    const bool mixed = !weights.is_none();
+    const Mixture mixture{datasets, mixed ? nb::cast<std::vector<double>>(weights) : std::vector<double>()};
+    Loader loader = without_gil(
+        [&] { return mixed ? Loader(mixture, std::move(options)) : Loader(datasets.at(0), std::move(options)); });
+    shared_.reset(new Shared{std::move(loader), share(framework)});
+  }
+  BoundLoader(const BoundLoader&) = delete;
+  BoundLoader& operator=(const BoundLoader&) = delete;
+  ~BoundLoader() { release(std::move(shared_)); }
+
+  std::unique_ptr<Pass> begin() const { return std::make_unique<Pass>(shared_); }
+  const LoaderOptions& options() const { return shared_->loader.options(); }
+
+  template <typename Result>
+  Result read(Result (Loader::*getter)() const) const {
+    return shared_->turnstile().read([&] { return (shared_->loader.*getter)(); });
+  }
+  template <typename Work>
+  void change(Work&& work) const {
+    shared_->turnstile().change([&] { work(shared_->loader); });
+  }
+
+ private:
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace
+
+void bind_loader(nb::module_& module) {
+  using namespace nb::literals;
+  using Self = const BoundLoader&;
+  nb::class_<Pass>(module, "Pass").def("next", &Pass::next);
+
+  nb::class_<BoundLoader> type(module, "Loader");
+  type.def(nb::init<nb::handle, nb::handle, nb::handle, nb::dict>(), "sources"_a, "weights"_a.none(), "framework"_a,
+           "options"_a);
+  type.def("begin", &BoundLoader::begin);
+  type.def("steps", [](Self self) { return self.read(&Loader::steps); });
+  type.def("epoch", [](Self self) { return self.read(&Loader::epoch); });
+  type.def("profile", [](Self self) { return Profile(self.read(&Loader::costs)); });
+  type.def("state_dict", [](Self self) { return from_state(self.read(&Loader::state_dict)); });
+  type.def("load_state_dict", [](Self self, const nb::dict& given) {
+    self.change([state = to_state(given)](Loader& loader) { loader.load_state_dict(state); });
+  });
+  type.def("set_epoch",
+           [](Self self, std::int64_t epoch) { self.change([&](Loader& loader) { loader.set_epoch(epoch); }); });
+  type.def("stop", [](Self self) { self.change([](Loader& loader) { loader.stop(); }); });
+  type.def("rank", [](Self self) { return self.options().rank; });
+  type.def("world_size", [](Self self) { return self.options().world_size; });
+  type.def("threads", [](Self self) { return self.options().threads; });
+}
+
+}  // namespace stoker::python

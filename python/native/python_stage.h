@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "python/native/batch.h"
+#include "stoker/stage.h"
+
+namespace stoker::python {
+
+struct PythonStageOptions {
+  std::string name;
+  // Gives the function, which takes a batch and returns a dict. It is weak so that Python can collect a loader
+  // that its own stage refers to.
+  SharedObject weak_function;
+  SharedObject framework;
+  bool views = false;
+  // Whether a built-in stage comes later, and so needs tensors where this one leaves arrays.
+  bool feeds_built_in = false;
+};
+
+Stage python_stage(PythonStageOptions options);
+
+// The framework of the stage that this thread is running, which stands for its loader; or else null.
+PyObject* running_stage();
+
+}  // namespace stoker::python

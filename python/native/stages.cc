@@ -1,0 +1,48 @@
+#include "stoker/stages.h"
+
+#include <nanobind/stl/pair.h>
+
+#include "python/native/bindings.h"
+#include "python/native/options.h"
+
+namespace stoker::python {
+namespace {
+
+using namespace stoker::stages;
+
+// Every built-in stage's options are among these.
+ImageOptions image_options(const Options& given) {
+  ImageOptions options;
+  given.read("layout", options.layout, {"hwc", "chw"});
+  std::optional<std::pair<std::int64_t, std::int64_t>> crop;
+  given.read("crop", crop);
+  if (crop) options.crop = Size{crop->first, crop->second};
+  given.read("padding", options.padding);
+  given.read("flip", options.flip);
+  given.read("channels", options.channels);
+  if (!given.get("to").is_none()) given.read("to", options.to.emplace(), {"hwc", "chw"});
+  given.read("mean", options.mean);
+  given.read("std", options.std);
+  given.read("scale", options.scale);
+  given.read("dtype", options.dtype);
+  given.read("stream", options.stream);
+  given.read("draws", options.draws);
+  return options;
+}
+
+Stage make_stage(const std::string& kind, const std::string& field, nb::dict keywords) {
+  const ImageOptions options = image_options(Options(std::move(keywords)));
+  if (kind == "cast") return cast(field, options.dtype.value());
+  if (kind == "random_crop") return random_crop(field, options.crop.value(), options.padding, options.layout);
+  if (kind == "random_flip") return random_flip(field, options.flip, options.layout);
+  if (kind == "permute_channels") return permute_channels(field, options.channels, options.layout);
+  if (kind == "channels_first") return channels_first(field);
+  if (kind == "normalize") return normalize(field, options.mean, options.std, options.scale, options.layout);
+  return image(field, options);
+}
+
+}  // namespace
+
+void bind_stages(nb::module_& module) { nb::class_<Stage>(module, "Stage").def_static("make", &make_stage); }
+
+}  // namespace stoker::python

@@ -1,0 +1,90 @@
+"""Hands batches to NumPy, PyTorch and JAX. Nothing here imports a framework that the program has not asked for."""
+
+import dataclasses
+import functools
+import sys
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+
+from stoker import _native
+from stoker.arrays import Array
+from stoker.batch import Batch
+from stoker.errors import Error
+
+FrameworkName = Literal["numpy", "torch", "jax"]
+
+
+def framework(name: FrameworkName, collate: str) -> _native.Framework:
+    if name not in ("numpy", "torch", "jax"):
+        raise Error(f'framework cannot be {name!r}; it is one of "numpy" "torch" "jax"')
+    if name == "numpy":
+        return _native.Framework(Batch, None, None)
+    if collate == "views":
+        raise Error(f'views are read-only, which {name} cannot enforce; use collate="stack", or framework="numpy"')
+    if name == "torch":
+        import torch
+
+        return _native.Framework(Batch, torch.from_dlpack, None)
+    import jax.dlpack
+
+    return _native.Framework(Batch, lambda capsule: jax.dlpack.from_dlpack(_Exported(capsule)), _check_fits_jax)
+
+
+@dataclasses.dataclass
+class _Exported:
+    capsule: object
+
+    def __dlpack__(self, **_: object) -> object:
+        return self.capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0  # The CPU.
+
+
+def _check_fits_jax(field: str, array: Array) -> None:
+    """By default JAX narrows 64-bit integers, and drops the high bits without a word."""
+    limits = np.iinfo(sys.modules["jax"].dtypes.canonicalize_dtype(array.dtype))
+    if array.size and limits.bits < 64 and (array.min() < limits.min or array.max() > limits.max):
+        raise Error(
+            f"field {field!r} has values that do not fit {limits.dtype}, which JAX would make of it; "
+            'call jax.config.update("jax_enable_x64", True)',
+            "mismatch",
+        )
+
+
+def register_trees() -> None:
+    """Tree maps take a subclass of dict for a leaf, unless they are told of it."""
+    if "jax" in sys.modules:
+        _register_with_jax()
+    if "torch" in sys.modules:
+        _register_with_torch()
+
+
+def _rebuild(names: Iterable[str], values: Iterable[Any]) -> Batch:
+    return Batch(zip(names, values, strict=True))
+
+
+@functools.cache
+def _register_with_jax() -> None:
+    from jax import tree_util
+
+    def flatten(batch: Batch) -> tuple[list[tuple[Any, Any]], tuple[str, ...]]:
+        names = tuple(sorted(batch))  # As JAX orders a dict.
+        return [(tree_util.DictKey(name), batch[name]) for name in names], names
+
+    tree_util.register_pytree_with_keys(Batch, flatten, _rebuild)
+
+
+@functools.cache
+def _register_with_torch() -> None:
+    from torch.utils import _pytree
+
+    _pytree.register_pytree_node(
+        Batch,
+        lambda batch: (list(batch.values()), list(batch)),
+        lambda values, names: _rebuild(names, values),
+        serialized_type_name="stoker.Batch",
+        flatten_with_keys_fn=lambda batch: ([(_pytree.MappingKey(k), v) for k, v in batch.items()], list(batch)),
+    )

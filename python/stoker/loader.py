@@ -1,0 +1,243 @@
+"""Batches, made ahead of the training loop."""
+
+import dataclasses
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from stoker import _native, frameworks
+from stoker.arrays import Array
+from stoker.batch import Batch
+from stoker.dataset import Dataset, natives
+from stoker.errors import Error
+from stoker.profile import Profile
+from stoker.stages import Stage
+
+StageFunction = Callable[[Batch], Mapping[str, Any] | None]
+State = dict[str, int | str | list[int]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Mixture:
+    """Datasets for a `Loader` to interleave in proportion to their weights.
+
+    The shares hold over any stretch to within a row or two. Each source is read without replacement, and starts a
+    new pass when it runs out. Its place carries across epochs, and across a resume with other weights.
+    """
+
+    sources: Sequence[Dataset]
+    weights: Sequence[float]
+
+
+class TokenBudget(NamedTuple):
+    """Batches of rows of similar length, in which the rows times the longest come to at most `tokens`."""
+
+    field: str
+    tokens: int
+
+
+class Loader:
+    """Hands out a dataset's rows in batches, which threads prepare ahead of the loop.
+
+    Each pass is the next epoch. A batch is a pure function of the data, the options, the epoch and the step.
+
+    Args:
+        dataset: A `Dataset` or a `Mixture`.
+        batch_size: The rows in a batch, on each rank.
+        shuffle: True or "global" permutes all rows. "block" is for data far larger than memory.
+        seed: With the epoch, it decides the order and the stages' randomness.
+        drop_last: Leaves out an epoch's last rows if they do not fill a batch on every rank.
+        framework: Whose arrays a batch holds: "numpy", "torch" or "jax".
+        collate: "stack" copies each field into one private array. "views" copies nothing, and gives lists of
+            read-only NumPy arrays.
+        pad: From ragged fields to the value that pads them, up to the batch's longest.
+        pad_to: From fields to a length to pad to instead. A longer row is an error.
+        pad_multiple: Rounds the longest up to a multiple of this.
+        pad_side: "right" or "left".
+        flat: Ragged fields to join along their first dimension; see `Batch.offsets`.
+        fill: From optional fields to what stands in where a row lacks one; see `Batch.present`.
+        stages: Those of `stoker.stages`, and functions that change a batch or return a dict. They run in order, on
+            several batches at once. To keep batches reproducible, draw randomness from `Batch.seeds` alone.
+        threads: Counts the loop's own. The default is the usable cores, shared among the ranks on this machine.
+        prefetch: The most batches that are made ahead. The default is two for each thread.
+        prefetch_bytes: The most memory that those take. The default is 1 GiB.
+        rank: This process's number among `world_size`.
+        world_size: The processes that share out each step. Every row comes once, and all take the same steps.
+        distributed: Takes both numbers from torch.distributed if that is running, or else from the launcher.
+        allow_empty: Lets a rank get an empty batch where an epoch's last rows are too few to go round.
+        weights: One for each row. Rows are then drawn at random, with replacement, in proportion to them.
+        epoch_size: The rows in an epoch of weighted sampling or of a mixture. The default is as many as the data has.
+        token_budget: `(field, tokens)`, in place of `batch_size`; see `TokenBudget`.
+    """
+
+    __module__ = "stoker"
+
+    def __init__(
+        self,
+        dataset: Dataset | Mixture,
+        batch_size: int = 1,
+        shuffle: bool | Literal["none", "global", "block"] | None = False,
+        *,
+        seed: int = 0,
+        drop_last: bool = False,
+        framework: frameworks.FrameworkName = "numpy",
+        collate: Literal["stack", "views"] = "stack",
+        pad: Mapping[str, float] | None = None,
+        pad_to: Mapping[str, int] | None = None,
+        pad_multiple: int = 1,
+        pad_side: Literal["right", "left"] = "right",
+        flat: Sequence[str] = (),
+        fill: Mapping[str, float] | None = None,
+        stages: Sequence[Stage | StageFunction] = (),
+        threads: int | None = None,
+        prefetch: int | None = None,
+        prefetch_bytes: int | None = None,
+        rank: int = 0,
+        world_size: int | None = None,
+        distributed: bool = False,
+        allow_empty: bool = False,
+        weights: Sequence[float] | Array | None = None,
+        epoch_size: int | None = None,
+        token_budget: tuple[str, int] | None = None,
+    ) -> None:
+        self._arguments = {name: value for name, value in locals().items() if name != "self"}
+        self.dataset = dataset
+        self.batch_size = None if token_budget else batch_size
+        self.drop_last = drop_last
+        if not isinstance(stages, Iterable):
+            raise Error("stages is a list of stages; put one in a list too")
+        self._stages = [stage if isinstance(stage, Stage) else _PythonStage(stage) for stage in stages]
+
+        options = self._arguments | _torch_ranks(world_size, distributed)
+        options["stages"] = [stage._native for stage in self._stages]
+        if isinstance(shuffle, bool | np.bool_):
+            options["shuffle"] = "global" if shuffle else "none"
+        if weights is not None:
+            options["weights"] = np.require(weights, np.float64, ["C", "A"])
+            if options["weights"].ndim != 1:
+                raise Error(f"weights has the shape {options['weights'].shape}; it needs one number for each row")
+        if isinstance(dataset, Mixture):
+            sources, shares = natives(dataset.sources), [float(weight) for weight in dataset.weights]
+        else:
+            sources, shares = natives([dataset]), None
+        self._native = _native.Loader(sources, shares, frameworks.framework(framework, collate), options)
+
+    def __iter__(self) -> Iterator[Batch]:
+        """Starts the next epoch, or goes on from a loaded state. One peek at the first batch does not count."""
+        frameworks.register_trees()
+        return _Pass(self)
+
+    def __len__(self) -> int:
+        """The steps in the pass under way, or else in the next one. After a load, that is those that remain."""
+        return self._native.steps()
+
+    @property
+    def epoch(self) -> int:
+        """The epoch of the pass under way, or else of the next one."""
+        return self._native.epoch()
+
+    @property
+    def rank(self) -> int:
+        """This process's number."""
+        return self._native.rank()
+
+    @property
+    def world_size(self) -> int:
+        """The number of processes."""
+        return self._native.world_size()
+
+    @property
+    def threads(self) -> int:
+        """The threads that make batches, with the loop's own."""
+        return self._native.threads()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the next pass's epoch. It keeps the place of a loaded state that is inside that epoch."""
+        self._native.set_epoch(epoch)
+
+    def state_dict(self) -> State:
+        """The place, as data that JSON can hold. It counts the rows delivered, and is equal on all ranks."""
+        return self._native.state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """The next pass continues there, at any world size, batch size and thread count.
+
+        Raises an error that says what differs if the data or the order is another.
+        """
+        self._native.load_state_dict(dict(state))
+
+    def stop(self) -> None:
+        """Drops what was prefetched, and returns once no thread is inside a stage. Iterating starts them again."""
+        self._native.stop()
+
+    def profile(self) -> Profile:
+        """Where the time went in the batches so far, and what to change."""
+        return Profile(self._native.profile())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self._arguments, self.state_dict())
+
+    def __repr__(self) -> str:
+        shown = ("token_budget" if self.batch_size is None else "batch_size", "shuffle", "seed", "framework")
+        options = ", ".join(f"{name}={self._arguments[name]!r}" for name in shown)
+        return f"<Loader {options}, rank {self.rank} of {self.world_size}, epoch {self.epoch}, {len(self):,} steps>"
+
+
+def _restore(arguments: dict[str, Any], state: State) -> Loader:
+    loader = Loader(**arguments)
+    loader.load_state_dict(state)
+    return loader
+
+
+def _torch_ranks(world_size: int | None, distributed: bool) -> dict[str, Any]:
+    """A process group that torch.multiprocessing.spawn started leaves no trace in the environment."""
+    group = sys.modules.get("torch.distributed")
+    if world_size is not None or group is None or not (group.is_available() and group.is_initialized()):
+        return {}
+    if distributed:
+        return {"rank": group.get_rank(), "world_size": group.get_world_size(), "distributed": False}
+    if group.get_world_size() > 1:
+        raise Error(
+            f"torch.distributed has {group.get_world_size()} ranks. Pass distributed=True to share the rows out "
+            "among them, or world_size=1 for each to read them all."
+        )
+    return {}
+
+
+class _Pass:
+    __slots__ = ("_loader", "_next")
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader  # It alone keeps the stages alive.
+        self._next = loader._native.begin().next
+
+    def __iter__(self) -> "_Pass":
+        return self
+
+    def __next__(self) -> Batch:
+        batch = self._next()
+        if batch is None:
+            raise StopIteration
+        return batch
+
+
+class _PythonStage:
+    def __init__(self, function: StageFunction) -> None:
+        if not callable(function):
+            raise Error(f"a stage is a function or one of stoker.stages, not a {type(function).__name__}")
+        self._function = function
+        self._name: str = getattr(function, "__name__", type(function).__name__)
+        self._native = self._name, weakref.ref(self)
+
+    def __call__(self, batch: Batch) -> dict[str, Any]:
+        try:
+            result = self._function(batch)
+        except StopIteration as stop:  # It would end the epoch without a word.
+            raise RuntimeError(f"the stage {self._name!r} raised StopIteration") from stop
+        result = batch if result is None else result
+        if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
+            raise Error(f"the stage {self._name!r} must return None, or a dict whose keys are field names", "mismatch")
+        return result if isinstance(result, dict) else dict(result)

@@ -1,0 +1,157 @@
+import decimal
+
+import ml_dtypes
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+import stoker
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+LEAVES = [
+    (pa.bool_(), st.booleans()),
+    (pa.int8(), st.integers(-128, 127)),
+    (pa.uint64(), st.integers(0, 2**64 - 1)),
+    (pa.float32(), st.floats(width=32, allow_nan=False)),
+    (pa.float16(), st.floats(width=16, allow_nan=False)),
+    (pa.binary(2), st.binary(min_size=2, max_size=2)),
+    (pa.dictionary(pa.int16(), pa.string()), st.sampled_from(["a", "bb", ""])),
+    *((kind, st.text(max_size=20)) for kind in (pa.string(), pa.large_string(), pa.string_view())),
+    *((kind, st.binary(max_size=20)) for kind in (pa.binary(), pa.large_binary(), pa.binary_view())),
+]
+
+
+@st.composite
+def types(draw, depth=3):
+    """An Arrow type, and its values. A struct whose members are all null would come back as null."""
+    form = draw(st.sampled_from(["leaf", "list", "fixed", "struct"] if depth else ["leaf"]))
+    if form == "leaf":
+        kind, values = draw(st.sampled_from(LEAVES))
+        return kind, st.none() | values
+    kind, values = draw(types(depth - 1))
+    if form == "list":
+        make = draw(st.sampled_from([pa.list_, pa.large_list, pa.list_view, pa.large_list_view]))
+        return make(kind), st.none() | st.lists(values, max_size=3)
+    if form == "fixed":
+        return pa.list_(kind, 2), st.lists(values, min_size=2, max_size=2)
+    return pa.struct({"a": kind, "n": pa.int32()}), st.fixed_dictionaries({"a": values, "n": st.integers(0, 9)})
+
+
+def exported(data):
+    table = pa.table(data)
+    table.validate(full=True)
+    return table
+
+
+@settings(max_examples=250, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@given(source=st.data())
+def test_random_nested_columns_go_in_and_come_out_the_same(write, source):
+    kind, values = source.draw(types())
+    chunks = source.draw(st.lists(st.lists(values, max_size=6), max_size=3))
+    table = pa.table({"x": pa.chunked_array([pa.array(chunk, kind)[1:] for chunk in chunks], kind)})
+    assert exported(write(table)).to_pylist() == table.to_pylist()
+
+
+def test_nested_columns_become_these_fields(write):
+    table = pa.table(
+        {
+            "n": [1, None],
+            "meta": [{"id": 1, "tags": ["a"]}, None],
+            "objects": [[{"class": 1}, {"class": 2}], []],
+            "jagged": [[[1, 2], [3]], [[], None]],
+            "holes": [[1.5, None], [2.5]],
+            "point": pa.array([None, [1, 2]], pa.list_(pa.int8(), 2)),
+            "nothing": [None, None],
+        }
+    )
+    data = write(table)
+    assert [{name: np.array(value).tolist() for name, value in row.items()} for row in data] == [
+        {"n": 1, "meta.id": 1, "meta.tags": ["a"], "objects.class": [1, 2], "jagged": [1, 2, 3]}
+        | {"jagged.lengths": [2, 1], "holes": [1.5, 0], "holes.valid": [True, False]},
+        {"objects.class": [], "jagged": [], "jagged.lengths": [0, 0], "jagged.lengths.valid": [True, False]}
+        | {"holes": [2.5], "point": [1, 2]},
+    ]
+    assert exported(data).to_pylist() == table.to_pylist()
+    assert exported(data.select("jagged")).to_pydict() == {"jagged": [[1, 2, 3], []]}
+
+
+def test_a_map_is_a_list_of_keys_and_one_of_values(write):
+    row = write(pa.table({"m": pa.array([[("a", 1), ("b", 2)]], pa.map_(pa.string(), pa.int8()))}))[0]
+    assert (row["m.key"].tolist(), row["m.value"].tolist()) == (["a", "b"], [1, 2])
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_tensors_keep_their_shape_and_order(write, order):
+    # Dimension i is the stored dimension order[i]. pyarrow's own conversions to and from NumPy get that wrong.
+    stored = np.arange(120, dtype=np.int16).reshape(5, 2, 3, 4)
+    kind = pa.fixed_shape_tensor(pa.int16(), (2, 3, 4), permutation=order)
+    tensors = kind.wrap_array(pa.FixedSizeListArray.from_arrays(stored.ravel(), 24))
+    assert np.array_equal(write(pa.table({"x": tensors}).slice(1))["x"], [row.transpose(order) for row in stored[1:]])
+
+
+def test_tensors_of_varying_shape_keep_it(write):
+    kind = pa.struct({"data": pa.list_(pa.int8()), "shape": pa.list_(pa.int32(), 2)})
+    tag = {"ARROW:extension:name": "arrow.variable_shape_tensor", "ARROW:extension:metadata": "{}"}
+    rows = [None, {"data": [1, 2], "shape": [1, 2]}, None, {"data": [3, 4, 5], "shape": [3, 1]}]
+    table = pa.table([pa.array(rows, kind)], schema=pa.schema([pa.field("x", kind, metadata=tag)])).slice(1)
+    assert [x if x is None else x.tolist() for x in write(table)["x"]] == [[[1, 2]], None, [[3], [4], [5]]]
+
+
+def test_a_dataset_goes_through_arrow_unchanged(data, write):
+    images = write({"ragged": [np.full((1 + row % 3, 1 + row % 2, 3), row, np.uint8) for row in range(100)]})
+    both = stoker.zip([data, images])
+    table = exported(both)
+    assert table["image"][7].as_py() == data[7]["image"].tolist()
+    assert write(table).fingerprint == both.fingerprint
+
+
+def test_parquet_and_csv_stream_in_batches(write, tmp_path):
+    table = pa.table({"n": np.arange(200_000), "word": ["a", "b"] * 100_000}, metadata={"origin": "test"})
+    pyarrow.parquet.write_table(table, tmp_path / "table.parquet", row_group_size=30_000)
+    pyarrow.csv.write_csv(table, tmp_path / "table.csv")
+    from_parquet = write(pyarrow.parquet.ParquetFile(tmp_path / "table.parquet").iter_batches())
+    assert from_parquet.metadata["origin"] == b"test"
+    assert from_parquet.fingerprint == write(pyarrow.csv.open_csv(tmp_path / "table.csv")).fingerprint
+    batches = list(pa.RecordBatchReader.from_stream(from_parquet))
+    assert len(batches) > 1
+    assert pa.Table.from_batches(batches).to_pydict() == table.to_pydict()
+
+
+@pytest.mark.parametrize(
+    ("column", "name"),
+    [
+        (pa.array([0], pa.timestamp("s")), '"bad".*date'),
+        (pa.array([decimal.Decimal(1)]), '"bad".*decimal'),
+        (pa.array([[{"when": 0}]], pa.list_(pa.struct({"when": pa.date32()}))), '"bad.when"'),
+    ],
+)
+def test_a_column_of_an_unsupported_type_is_named(write, column, name):
+    with pytest.raises(stoker.Error, match=name):
+        write(pa.table({"good": [1], "bad": column}))
+
+
+def test_a_field_that_arrow_cannot_hold_is_named(write):
+    with pytest.raises(stoker.Error, match='"x" is bfloat16'):
+        pa.table(write({"x": np.zeros(2, ml_dtypes.bfloat16)}))
+
+
+def test_a_stream_that_fails_publishes_nothing(tmp_path):
+    def batches():
+        yield pa.record_batch({"x": [1]})
+        raise OSError("the disk is gone")
+
+    with pytest.raises(stoker.Error, match=r"row 1.*the disk is gone"):
+        stoker.write(tmp_path / "new", pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches()))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_indices_and_lengths_that_point_outside_are_refused(write, tmp_path):
+    broken = pa.DictionaryArray.from_arrays(pa.array([5]), pa.array(["a"]), safe=False)
+    with pytest.raises(stoker.Error, match=r'"x".*past'):
+        write(pa.table({"x": broken}))
+    stoker.write(tmp_path / "jagged", pa.table({"x": [[[1], [2, 3]]]}))
+    data = stoker.write(tmp_path / "jagged", [{"x": [1], "x.lengths": [100]}], mode="append")
+    with pytest.raises(OSError, match="does not agree"):
+        pa.table(data)

@@ -1,0 +1,168 @@
+import copy
+import json
+import pickle
+
+import numpy as np
+import pytest
+import stoker
+
+
+def labels(loader):
+    return [label for batch in loader for label in batch["label"].tolist()]
+
+
+@pytest.mark.parametrize("collate", ["stack", "views"])
+def test_a_list_of_batches_is_still_right_after_the_next_epoch(data, columns, collate):
+    loader = stoker.Loader(data, 8, shuffle=True, collate=collate)
+    first = list(loader)
+    arrays_alone = [(batch.indices, batch["image"]) for batch in loader]
+    list(loader)
+    del loader
+    assert len(first) == 13
+    for rows, images in [(batch.indices, batch["image"]) for batch in first] + arrays_alone:
+        assert np.array_equal(images, columns["image"][rows])
+
+
+@pytest.mark.parametrize("shuffle", [True, "global", "block"])
+def test_each_pass_is_a_new_order_that_threads_do_not_change(data, shuffle):
+    loader = stoker.Loader(data, 7, shuffle, seed=1, threads=3)
+    first, second = labels(loader), labels(loader)
+    assert sorted(first) == sorted(second) == list(range(100))
+    assert first != second
+    again = stoker.Loader(data, 7, shuffle, seed=1, threads=1)
+    again.set_epoch(1)
+    assert labels(again) == second
+
+
+def test_the_length_is_the_steps_and_a_peek_is_free(data):
+    loader = stoker.Loader(data, 30, shuffle=True, drop_last=True)
+    peeked = next(iter(loader))
+    batches = list(loader)
+    assert len(loader) == len(batches) == 3
+    assert np.array_equal(peeked.indices, batches[0].indices)
+    assert (batches[0].epoch, loader.epoch) == (0, 1)
+
+
+def test_a_batch_is_a_dict_that_copies_and_pickles_with_its_rows(data):
+    batch = next(iter(stoker.Loader(data.select(["label", "tokens"]), 3, pad={"tokens": 0})))
+    assert (lambda label, tokens: len(label))(**batch) == 3
+    for other in (batch.copy(), copy.copy(batch), copy.deepcopy(batch), pickle.loads(pickle.dumps(batch))):
+        assert np.array_equal(other["tokens"], batch["tokens"])
+        assert (other.indices.tolist(), other.lengths("tokens").tolist()) == ([0, 1, 2], [1, 2, 3])
+    with pytest.raises(stoker.Error, match="rebuilt"):
+        type(batch)(batch).lengths("tokens")
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"pad": {"tokens": -1}}, [[1, -1], [2, 3]]),
+        ({"pad": {"tokens": np.int8(0)}, "pad_side": "left", "pad_multiple": 3}, [[0, 0, 1], [0, 2, 3]]),
+        ({"pad": {"tokens": 0}, "pad_to": {"tokens": 7}}, [[1, 0, 0, 0, 0, 0, 0], [2, 3, 0, 0, 0, 0, 0]]),
+        ({"flat": ["tokens"]}, [1, 2, 3]),
+    ],
+)
+def test_ragged_rows_stack_as_the_options_say(data, options, expected):
+    for batch in (next(iter(stoker.Loader(data, 2, **options))), data.batch([0, 1], **options)):
+        assert batch["tokens"].tolist() == expected
+        assert batch.offsets("tokens").tolist() == [0, 1, 3]
+        assert [tokens.tolist() for tokens in batch.examples("tokens")] == [[1], [2, 3]]
+
+
+def test_nothing_is_invented_to_make_rows_stack(data):
+    batch = data[:2]
+    assert (batch["score"], batch["text"]) == ([None, 1], ["row 0", "row 1"])
+    with pytest.raises(stoker.Error, match="pad"):
+        batch.tensor("tokens")
+    filled = data.batch([0, 1], fill={"score": -0.5})
+    assert (filled["score"].tolist(), filled.present("score").tolist()) == ([-0.5, 1], [False, True])
+
+
+def test_views_are_read_only_and_only_for_numpy(data, columns):
+    batch = next(iter(stoker.Loader(data, 4, shuffle=True, collate="views")))
+    assert np.shares_memory(batch["image"][0], data.view(batch.indices[0])["image"])
+    assert not batch["image"][0].flags.writeable
+    assert np.array_equal(batch.tensor("image"), columns["image"][batch.indices])
+    with pytest.raises(stoker.Error, match="read-only"):
+        stoker.Loader(data, collate="views", framework="torch")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"batch_size": 0},
+        {"batch_size": 1.5},
+        {"shuffle": "random"},
+        {"seed": -1},
+        {"framework": "caffe"},
+        {"collate": "copy"},
+        {"pad": 0},
+        {"pad_side": "middle"},
+        {"flat": "tokens"},
+        {"stages": print},
+        {"rank": 2, "world_size": 2},
+        {"weights": [1, 2]},
+        {"weights": -np.ones(100)},
+        {"token_budget": 64},
+    ],
+    ids=lambda options: str(options)[:30],
+)
+def test_a_bad_option_is_named_at_once(data, options):
+    with pytest.raises(stoker.Error, match=next(iter(options)).rstrip("s")):
+        stoker.Loader(data, **options)
+
+
+def test_a_state_goes_through_json_to_another_world_size(data):
+    seen = []
+    for rank in range(2):
+        loader = stoker.Loader(data, 4, shuffle=True, rank=rank, world_size=2)
+        seen += labels(batch for _, batch in zip(range(5), loader, strict=False))
+        state = json.loads(json.dumps(loader.state_dict()))
+    for rank in range(3):
+        loader = stoker.Loader(data, 7, shuffle=True, rank=rank, world_size=3)
+        loader.load_state_dict(state)
+        assert len(loader) == 3
+        seen += labels(loader)
+    assert sorted(seen) == list(range(100))
+    with pytest.raises(stoker.Error, match="seed"):
+        stoker.Loader(data, 4, shuffle=True, seed=9).load_state_dict(state)
+    with pytest.raises(stoker.Error, match="state"):
+        loader.load_state_dict({"model": {"weight": 0.5}})
+
+
+def test_a_pickled_loader_goes_on_from_its_place(data):
+    loader = stoker.Loader(data, 10, shuffle=True, stages=[stoker.stages.cast("label", "int16")])
+    batches = iter(loader)
+    next(batches), next(batches)
+    assert labels(pickle.loads(pickle.dumps(loader))) == labels(batches)
+
+
+def test_ranks_come_from_the_launcher_only_when_asked(data, monkeypatch):
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    loader = stoker.Loader(data, 5, distributed=True)
+    assert (loader.rank, loader.world_size, len(labels(loader))) == (1, 4, 25)
+    with pytest.raises(stoker.Error, match="distributed"):
+        stoker.Loader(data, 5)
+
+
+def test_weights_and_mixtures_draw_in_proportion(data):
+    drawn = labels(stoker.Loader(data, 50, weights=np.arange(100) < 2, epoch_size=500))
+    assert (len(drawn), set(drawn)) == (500, {0, 1})
+    mixture = stoker.Mixture([data.take(slice(10)), data.take(slice(10, None))], weights=[3, 1])
+    mixed = labels(stoker.Loader(mixture, 20, shuffle=True, epoch_size=200))
+    assert np.bincount(mixed)[:10].tolist() == [15] * 10
+
+
+def test_a_token_budget_bounds_each_batch(data):
+    batches = list(stoker.Loader(data, shuffle=True, token_budget=("tokens", 24), pad={"tokens": 0}))
+    assert all(batch["tokens"].size <= 24 for batch in batches)
+    assert len(batches) < 30
+    assert sorted(labels(batches)) == list(range(100))
+
+
+def test_an_iterator_is_stale_once_there_is_a_newer_one(data):
+    loader = stoker.Loader(data, 10)
+    older, _newer = iter(loader), iter(loader)
+    with pytest.raises(stoker.Error, match="stale"):
+        next(older)

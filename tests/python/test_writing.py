@@ -1,0 +1,172 @@
+import threading
+
+import numpy as np
+import pytest
+import stoker
+
+
+def test_a_block_that_raises_publishes_nothing(tmp_path):
+    with pytest.raises(KeyError), stoker.Writer(tmp_path / "new") as writer:
+        writer.append({"x": 1})
+        raise KeyError
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_failed_overwrite_keeps_the_old_rows(tmp_path):
+    def rows():
+        yield {"x": 5}
+        raise KeyError
+
+    stoker.write(tmp_path, {"x": [1, 2]})
+    with pytest.raises(KeyError):
+        stoker.write(tmp_path, rows(), mode="overwrite")
+    assert stoker.open(tmp_path)["x"].tolist() == [1, 2]
+
+
+def test_modes_create_append_and_overwrite(tmp_path):
+    stoker.write(tmp_path, {"x": [1]})
+    with pytest.raises(stoker.Error) as raised:
+        stoker.write(tmp_path, {"x": [2]})
+    assert raised.value.code == "already_exists"
+    assert stoker.write(tmp_path, {"x": [2]}, mode="append")["x"].tolist() == [1, 2]
+    assert stoker.write(tmp_path, {"x": [3]}, mode="overwrite")["x"].tolist() == [3]
+
+
+def test_a_writer_that_is_dropped_publishes_nothing_and_frees_the_folder(tmp_path):
+    stoker.Writer(tmp_path / "data").append({"x": 1})
+    assert len(stoker.write(tmp_path / "data", {"x": [1, 2]})) == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "misfit"),
+    [
+        (1, 1.5),
+        (1, 2**63),
+        (1, 2**64),
+        (1, True),
+        (1, "1"),
+        (1, [1]),
+        (1, np.int32(1)),
+        (1, object()),
+        (True, 1),
+        (0.5, 2**53 + 1),
+        (0.5, 1j),
+        ("a", b"a"),
+        ("a", "\ud800"),
+        (np.uint8(1), 256),
+        (np.uint8(1), -1),
+        (np.float32(1), 0.1),
+        (np.float32(1), np.float64(1)),
+        ([1], [1, "a"]),
+        ([1], [1, None]),
+        ([1], [{"a": 1}]),
+        ([1], [np.int64(1), np.float32(1)]),
+        ([1], np.ma.array([1, 2], mask=[False, True])),
+        ([1], np.zeros(1, "datetime64[s]")),
+        ([[1]], [[1, 2], [3]]),
+    ],
+)
+def test_a_value_that_does_not_fit_names_its_row_and_the_writer_goes_on(tmp_path, first, misfit):
+    with stoker.Writer(tmp_path) as writer:
+        writer.extend([{"x": first}] * 2)
+        with pytest.raises(stoker.Error, match='row 2, field "x"'):
+            writer.append({"other": 1, "x": misfit})
+        with pytest.raises(stoker.Error, match='row 3, field "x"'):
+            writer.extend({"x": [first, misfit]})
+        writer.append({"x": first})
+    assert len(stoker.open(tmp_path)) == 3
+    assert list(stoker.open(tmp_path).schema) == ["x"]
+
+
+def test_python_numbers_take_the_dtype_of_a_declared_field(write):
+    schema = {"label": "uint8", "x": "float32", "tokens": stoker.Field(np.int16, (None,)), "note": "optional string"}
+    data = write([{"label": 3, "x": 0.1, "tokens": []}, {"label": 4, "x": 1, "tokens": [7]}], schema=schema)
+    assert [str(field) for field in data.schema.values()] == ["uint8", "float32", "int16[?]", "optional string"]
+    assert data["x"].tolist() == [np.float32(0.1), 1]
+    with pytest.raises(stoker.Error, match=r"row 0.*1e\+300 does not fit float32"):
+        write({"x": [1e300]}, schema={"x": "float32"})
+
+
+def test_a_list_column_gets_the_dtype_that_holds_all_of_it(write):
+    data = write({"x": [1, None, 2.5], "tokens": [[], [1, 2], [3]]})
+    assert [str(field) for field in data.schema.values()] == ["optional float64", "int64[?]"]
+
+
+def test_dicts_become_dotted_names_however_they_are_given(write):
+    rows = [{"a": {"b": 1, "c": {"d": "x"}}}, {"a": {"b": 2}}]
+    forms = [rows, {"a": [row["a"] for row in rows]}, {"a": {"b": [1, 2], "c": {"d": ["x", None]}}}]
+    for form in forms:
+        assert list(write(form)) == [{"a.b": 1, "a.c.d": "x"}, {"a.b": 2}]
+
+
+def test_a_buffer_that_the_caller_reuses_is_copied_at_once(write):
+    def rows():
+        buffer = np.zeros(3)
+        for value in range(5):
+            buffer[:] = value
+            yield {"x": buffer}
+
+    assert write(rows())["x"][:, 0].tolist() == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("given", "complaint"),
+    [
+        ({"a": np.zeros(3), "b": [1, 2]}, "'b'.*2 rows.*'a' has 3"),
+        ({"a": "text"}, "no rows"),
+        ({"a": np.float32(1)}, "no rows"),
+        ({1: [1]}, "field name 1"),
+        ([(1, 2)], "row 0 is a tuple"),
+        ([{"a": []}], "empty list"),
+        (np.zeros(3), "name"),
+    ],
+)
+def test_data_of_the_wrong_form_is_explained(write, given, complaint):
+    with pytest.raises(stoker.Error, match=complaint):
+        write(given)
+
+
+def test_no_rows_still_keep_their_types(write):
+    data = write({"x": np.empty((0, 3), np.int8)})
+    assert (len(data), data.schema) == (0, {"x": stoker.Field("int8", (3,))})
+    assert list(stoker.Loader(data, 4)) == []
+
+
+def test_metadata_is_kept_and_copied_with_a_view(tmp_path, write):
+    with stoker.Writer(tmp_path / "first", metadata={"a": "é"}) as writer:
+        writer.extend({"x": np.arange(1000)})
+        writer.set_metadata("b", b"\xff")
+        writer.set_field_metadata("x", "unit", "m")
+    copy = write(stoker.open(tmp_path / "first").take(slice(None, None, -2)))
+    assert copy["x"].tolist() == list(range(999, 0, -2))
+    assert copy.metadata == {"a": "é".encode(), "b": b"\xff"}
+    assert copy.schema["x"].metadata == {"unit": b"m"}
+
+
+def test_compression_shrinks_the_fields_that_ask_for_it(tmp_path):
+    values = np.random.default_rng(0).integers(0, 50, (500, 400), np.int32)
+    data = stoker.write(tmp_path, {"x": values, "y": values}, compress="zstd:5", compress_fields={"y": "none"})
+    fields = stoker.info(tmp_path).fields
+    assert fields["x"].stored_bytes < values.nbytes / 2
+    assert fields["y"].encodings == ["plain"]
+    assert np.array_equal(data["x"], values)
+
+
+def test_threads_can_share_a_writer(tmp_path):
+    with stoker.Writer(tmp_path, shard_size=20_000) as writer:
+        parts = [[{"x": part * 2000 + row} for row in range(2000)] for part in range(3)]
+        threads = [threading.Thread(target=writer.extend, args=[rows]) for rows in parts]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    assert sorted(stoker.open(tmp_path)["x"]) == list(range(6000))
+
+
+def test_a_closed_writer_says_so(tmp_path):
+    with stoker.Writer(tmp_path) as writer:
+        writer.append({"x": 1})
+        assert "1 rows: {'x': int64}" in repr(writer)
+        writer.commit()
+    with pytest.raises(stoker.Error, match="closed"):
+        writer.append({"x": 2})

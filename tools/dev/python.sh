@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Usage: python.sh test REPORT.xml [--all]    build the package and run its tests
+#        python.sh pytest [--all] ARGS...     the same, for the tests that ARGS choose
+#        python.sh run [--all] ARGS...        run Python with the package
+#        python.sh mypy                       check the package's types
+#        python.sh env [--all]                print the environment's path
+#        python.sh flag                       print the flag with which Bazel builds //python/...
+# --all takes the environment that has PyTorch, JAX, TensorFlow and Ray.
+# shellcheck source=tools/dev/packages.sh
+source "$(dirname "$0")/packages.sh"
+
+# environment light|heavy: prints its path, after installing what the lists have gained.
+environment() {
+  local venv=$cache/python/$1 lists=$root/tests/python/requirements stamp uv
+  stamp=$venv/.installed-$(cat "$lists"*.txt | digest)
+  if [[ ! -e $stamp ]]; then
+    uv=$(pip_prefix uv)/bin/uv
+    say "installing the $1 Python environment"
+    mkdir -p "$cache/python"
+    flock "$venv.lock" "$uv" venv --quiet --no-project --allow-existing --python python3 "$venv"
+    local install=("$uv" pip install --quiet --python "$venv" --requirement)
+    if [[ $1 == light ]]; then
+      "${install[@]}" "$lists.txt"
+    else
+      "${install[@]}" "$lists-heavy.txt"
+      "${install[@]}" "$lists-no-deps.txt" --no-deps
+    fi
+    touch "$stamp"
+  fi
+  echo "$venv"
+}
+
+# Both environments have one Python, so one extension serves them.
+build() {
+  [[ -e $("$light/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
+    require python3-dev
+  "$light/bin/python" "$root/python/building/extension.py"
+  export PYTHONPATH=$root/python PATH=$venv/bin:$PATH
+}
+
+run_pytest() {
+  build
+  cd "$root" && exec "$venv/bin/pytest" "${all[@]}" "$@"
+}
+
+command=${1-}
+arguments=()
+all=()
+for argument in "${@:2}"; do
+  if [[ $argument == --all && ${#all[@]} == 0 ]]; then all=(--all); else arguments+=("$argument"); fi
+done
+light=$(environment light)
+venv=$light
+((${#all[@]} == 0)) || venv=$(environment heavy)
+
+case $command in
+  test) run_pytest --quiet --junitxml="${arguments[0]}" ;;
+  pytest) run_pytest "${arguments[@]}" ;;
+  run)
+    build
+    exec "$venv/bin/python" "${arguments[@]}"
+    ;;
+  mypy) cd "$root" && exec "$light/bin/mypy" --no-error-summary ;;
+  env) echo "$venv" ;;
+  flag) "$light/bin/python" "$root/python/building/extension.py" flag ;;
+  *) die "usage: python.sh test|pytest|run|mypy|env|flag [--all] [ARGS...]" ;;
+esac
