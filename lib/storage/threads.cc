@@ -83,8 +83,28 @@ struct Loop {
 
 std::uint64_t process_generation() { return generation.load(std::memory_order_relaxed); }
 
+// Arenas are used again and never destroyed: TBB is slow to free one that still has a task waiting, and
+// meanwhile spins, so that short-lived loaders would pile them up.
 struct Helpers::Arena : tbb::task_arena {
-  using tbb::task_arena::task_arena;
+  explicit Arena(int threads) : tbb::task_arena(threads, 1), threads(threads) { initialize(); }
+
+  static Arena* borrow(int threads) {
+    const std::scoped_lock lock(mutex);
+    for (Arena** link = &idle; *link != nullptr; link = &(*link)->next_idle) {
+      if ((*link)->threads == threads) return std::exchange(*link, (*link)->next_idle);
+    }
+    return new Arena(threads);
+  }
+
+  void give_back() {
+    const std::scoped_lock lock(mutex);
+    next_idle = std::exchange(idle, this);
+  }
+
+  static inline std::mutex mutex;
+  static inline Arena* idle = nullptr;
+  int threads;
+  Arena* next_idle = nullptr;
 };
 
 Helpers::Helpers(int threads) : threads_(threads == 0 ? usable_cores() : threads), generation_(generation) {
@@ -93,15 +113,11 @@ Helpers::Helpers(int threads) : threads_(threads == 0 ? usable_cores() : threads
          threads);
   }
   if (threads_ == 1 || use_plain_threads()) return;
-  if (const int allowed = allow_threads(threads_); allowed > 1) {
-    arena_ = std::make_unique<Arena>(allowed, 1);
-    arena_->initialize();
-  }
+  if (const int allowed = allow_threads(threads_); allowed > 1) arena_ = Arena::borrow(allowed);
 }
 
 Helpers::~Helpers() {
-  if (generation_ != generation) [[maybe_unused]]
-    const Arena* abandoned = arena_.release();
+  if (arena_ != nullptr && generation_ == generation) arena_->give_back();
 }
 
 void Helpers::offer(std::function<void()> task) const {
@@ -110,7 +126,7 @@ void Helpers::offer(std::function<void()> task) const {
       std::thread(std::move(task)).detach();
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): then this helper never starts.
     }
-  } else if (arena_) {
+  } else if (arena_ != nullptr) {
     arena_->enqueue(std::move(task));
   }
 }

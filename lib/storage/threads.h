@@ -38,7 +38,7 @@ class Helpers {
 
   int threads_;
   std::uint64_t generation_;
-  std::unique_ptr<Arena> arena_;
+  Arena* arena_ = nullptr;
 };
 
 }  // namespace stoker
