@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include "lib/dataset/table.h"
@@ -22,7 +23,15 @@ class ConcatTable final : public Table {
   ConcatTable(Schema schema, Metadata metadata, std::vector<Part> parts, Boundaries boundaries)
       : Table(boundaries.total(), std::move(schema), std::move(metadata)),
         parts_(std::move(parts)),
-        boundaries_(std::move(boundaries)) {}
+        boundaries_(std::move(boundaries)),
+        whole_digests_(this->schema().size()),
+        mean_bytes_(this->schema().size()) {
+    for (const Part& part : parts_) {
+      for (std::size_t field = 0; field < mean_bytes_.size(); ++field)
+        mean_bytes_[field] += part.table->mean_bytes(part.fields[field]) * static_cast<double>(part.table->size());
+    }
+    for (double& bytes : mean_bytes_) bytes /= static_cast<double>(std::max<std::int64_t>(size(), 1));
+  }
 
   void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
               Pins& pins) const override {
@@ -54,20 +63,17 @@ class ConcatTable final : public Table {
   }
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
-    std::uint64_t digest = 0;
+    std::uint64_t digest = rows == size() ? whole_digests_[field].load() : 0;
+    if (digest != 0) return digest;
     for (std::size_t p = 0; p < parts_.size() && boundaries_.start(p) < rows; ++p) {
       const std::int64_t count = std::min(boundaries_.start(p + 1), rows) - boundaries_.start(p);
       digest = join_digests(digest, boundaries_.start(p), parts_[p].table->digest(parts_[p].fields[field], count));
     }
+    if (rows == size()) whole_digests_[field] = digest;
     return digest;
   }
 
-  double mean_bytes(std::size_t field) const override {
-    double bytes = 0;
-    for (const Part& part : parts_)
-      bytes += part.table->mean_bytes(part.fields[field]) * static_cast<double>(part.table->size());
-    return bytes / static_cast<double>(std::max<std::int64_t>(size(), 1));
-  }
+  double mean_bytes(std::size_t field) const override { return mean_bytes_[field]; }
 
  private:
   static void scatter(const Field& field, const Cells& from, const std::size_t* places, Cells& to) {
@@ -80,6 +86,9 @@ class ConcatTable final : public Table {
 
   std::vector<Part> parts_;
   Boundaries boundaries_;
+  // These are kept, since a table that is repeated at several levels would be asked exponentially often.
+  mutable std::vector<std::atomic<std::uint64_t>> whole_digests_;  // 0 until known.
+  std::vector<double> mean_bytes_;
 };
 
 }  // namespace
