@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "tests/support/fixtures.h"
+
+namespace stoker::testing {
+namespace {
+
+using Tokens = std::vector<std::int32_t>;
+
+Tokens values_of(const Tensor& tensor) { return {tensor.values<int>().begin(), tensor.values<int>().end()}; }
+
+Rows ids_of(const Dataset& data) {
+  Rows ids;
+  for (const TensorExample& example : data.field("id")) ids.push_back(example.data.item<std::int64_t>());
+  return ids;
+}
+
+// A view, and the ids that it should hold.
+struct Modelled {
+  Dataset data;
+  Rows ids;
+};
+
+Modelled random_view(const Modelled& of, const Modelled& other, std::mt19937_64& random) {
+  const auto size = std::ssize(of.ids);
+  const auto below = [&](std::int64_t bound) { return static_cast<std::int64_t>(random() % bound); };
+  const auto picked = [&](const Dataset& view, const Rows& rows) {
+    Modelled made{view, {}};
+    for (const std::int64_t row : rows) made.ids.push_back(of.ids[row]);
+    return made;
+  };
+  Rows rows;
+  switch (size == 0 ? 0 : below(5)) {
+    case 0:
+      rows = of.ids;
+      rows.insert(rows.end(), other.ids.begin(), other.ids.end());
+      return {Dataset::concat({of.data, other.data}), rows};
+    case 1:
+      for (auto count = below(40); count > 0; --count) rows.push_back(below(size));
+      return picked(of.data.take(rows), rows);
+    case 2: {
+      const std::int64_t step = (1 + below(3)) * (below(2) == 0 ? 1 : -1);
+      for (std::int64_t row = below(size); row >= 0 && row < size; row += step) rows.push_back(row);
+      return picked(of.data.take(Slice{rows[0], std::ssize(rows), step}), rows);
+    }
+    case 3: {
+      std::vector<bool> mask;
+      for (std::int64_t row = 0; row < size; ++row) {
+        mask.push_back(below(3) > 0);
+        if (mask.back()) rows.push_back(row);
+      }
+      return picked(of.data.take_where(mask), rows);
+    }
+    default:
+      return {Dataset::zip({of.data.select({"tokens"}), of.data.select({"id"})}), of.ids};
+  }
+}
+
+TEST_CASE("views compose, by row and through a loader") {
+  Folder folder;
+  std::vector<Modelled> views;
+  for (const Codec codec : {Codec::none, Codec::zstd}) {
+    Rows ids(200);
+    std::iota(ids.begin(), ids.end(), 1000 * views.size());
+    views.push_back({folder.numbered(200, ids[0], {.shard_size = 5000, .compress = codec}), ids});
+  }
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 150; ++i) {
+    const Modelled view = random_view(views[random() % views.size()], views[random() % views.size()], random);
+    REQUIRE(ids_of(view.data) == view.ids);
+    const Collate collate = i % 2 == 0 ? Collate::views : Collate::stack;
+    for (const Batch& batch : epoch_of(view.data, {.batch_size = 16, .shuffle = Shuffle::global, .collate = collate})) {
+      for (std::size_t row = 0; row < batch.size(); ++row) {
+        REQUIRE(batch[row]["tokens"] == tokens_of(view.ids[batch.indices()[row]]));
+      }
+    }
+    if (view.ids.size() < 500) views.push_back(view);
+  }
+}
+
+TEST_CASE("a split deals every row to one part, by its seed") {
+  Folder folder;
+  const Dataset data = folder.numbered(101);
+  const std::vector<Dataset> parts = data.split({0.8, 0.1, 0.1}, 3);
+  CHECK(parts[0].size() == 81);
+  CHECK(ids_of(parts[1]) == Rows{27, 49, 52, 60, 65, 70, 77, 78, 93, 98});
+  Rows all = ids_of(Dataset::concat(parts));
+  std::ranges::sort(all);
+  CHECK(all == ids_of(data));
+  CHECK(ids_of(data.split({0.8, 0.1, 0.1}, 4)[1]) != ids_of(parts[1]));
+}
+
+TEST_CASE("windows run across documents") {
+  Folder folder;
+  for (const Codec codec : {Codec::none, Codec::zstd}) {
+    const Dataset data = folder.numbered(200, 0, {.shard_size = 5000, .compress = codec});
+    Tokens joined;
+    for (int id = 0; id < 200; ++id) std::ranges::copy(values_of(tokens_of(id)), std::back_inserter(joined));
+    for (const auto& [length, stride] : {std::pair{1, 7}, {8, 8}, {65, 64}, {10, 50}, {100'000, 1}}) {
+      const Dataset windows = data.windows("tokens", length, stride);
+      std::int64_t row = 0;
+      for (auto at = 0; at + length <= std::ssize(joined); at += stride) {
+        REQUIRE(values_of(windows[row++]["tokens"]) == Tokens(&joined[at], &joined[at] + length));
+      }
+      CHECK(windows.size() == row);
+      for (const Batch& batch : epoch_of(windows, {.batch_size = 9, .shuffle = Shuffle::global})) {
+        REQUIRE(batch.tensor("tokens")[0] == windows[batch.indices()[0]]["tokens"]);
+      }
+    }
+  }
+}
+
+TEST_CASE("packing keeps every token, and splits only a document that is too long") {
+  Folder folder;
+  const Dataset data = folder.numbered(200, 0, {.shard_size = 5000});
+  for (const int length : {1, 10, 64}) {
+    std::multiset<Tokens> expected;
+    for (int id = 0; id < 200; ++id) {
+      const Tensor tokens = tokens_of(id);
+      for (std::int64_t at = 0; at < tokens.size(); at += length) {
+        expected.insert(values_of(tokens.slice(at, std::min<std::int64_t>(length, tokens.size() - at))));
+      }
+    }
+    std::multiset<Tokens> found;
+    for (const TensorMap& row : data.packed("tokens", length, -7)) {
+      const Tokens tokens = values_of(row["tokens"]);
+      const Tokens segments = values_of(row["segment_ids"]);
+      const Tokens positions = values_of(row["position_ids"]);
+      int at = 0;
+      for (int segment = 1; at < length && segments[at] == segment; ++segment) {
+        Tokens document;
+        for (; at < length && segments[at] == segment; ++at) {
+          REQUIRE(positions[at] == std::ssize(document));
+          document.push_back(tokens[at]);
+        }
+        found.insert(document);
+      }
+      for (; at < length; ++at) REQUIRE(Tokens{tokens[at], segments[at], positions[at]} == Tokens{-7, 0, 0});
+    }
+    CHECK(found == expected);
+  }
+}
+
+TEST_CASE("packing fills 99% of the slots on a realistic spread of lengths") {
+  std::mt19937_64 random(1);
+  std::lognormal_distribution<double> length(std::log(400), 1.1);
+  Rows offsets{0};
+  while (offsets.size() <= 5000) offsets.push_back(offsets.back() + 1 + std::llround(length(random)));
+  const Folder folder;
+  Writer writer(folder.path);
+  writer.append_columns({{"tokens", Column::ragged(Tensor::zeros(DType::uint8, {offsets.back()}), offsets)}});
+  writer.commit();
+  CHECK(offsets.back() >= 0.99 * 2048 * Dataset::open(folder.path).packed("tokens", 2048).size());
+}
+
+TEST_CASE("a fingerprint follows the values and their order, and not how they are stored") {
+  Folder folder;
+  const Dataset data = folder.numbered(60);
+  CHECK(folder.numbered(60, 0, {.shard_size = 300, .compress = Codec::zstd}).fingerprint() == data.fingerprint());
+  CHECK(Dataset::concat({folder.numbered(25), folder.numbered(35, 25)}).fingerprint() == data.fingerprint());
+  std::set<std::string> distinct;
+  const std::vector others{data,
+                           folder.numbered(60, 1),
+                           data.select({"id"}),
+                           data.take(Slice{59, 60, -1}),
+                           data.take(Rows{1, 2}),
+                           data.take(Rows{2, 1}),
+                           data.windows("tokens", 4),
+                           data.windows("tokens", 4, 3),
+                           data.packed("tokens", 32),
+                           data.packed("tokens", 32, 1)};
+  for (const Dataset& other : others) distinct.insert(other.fingerprint());
+  CHECK(distinct.size() == others.size());
+}
+
+TEST_CASE("a view that makes no sense is refused when it is made") {
+  Folder folder;
+  const Dataset data = folder.numbered(10);
+  const Dataset floats = folder.write({{{"id", Tensor::scalar(1.F)}, {"tokens", tokens_of(0)}}});
+  check_error(ErrorCode::out_of_range, {"10"}, [&] { data.take(Rows{0, 10}); });
+  check_error(ErrorCode::out_of_range, {"12"}, [&] { data.take(Slice{0, 5, 3}); });
+  check_error(ErrorCode::mismatch, {"mask"}, [&] { data.take_where({true}); });
+  check_error(ErrorCode::invalid_argument, {"add up to 1"}, [&] { data.split({0.5, 0.4}); });
+  check_error(ErrorCode::mismatch, {"float32", "int64"}, [&] { Dataset::concat({data, floats}); });
+  check_error(ErrorCode::mismatch, {"10"}, [&] { Dataset::zip({data.select({"id"}), floats.select({"tokens"})}); });
+  CHECK_THROWS_WITH(Dataset::zip({data, data}), ContainsSubstring("\"id\""));
+  check_error(ErrorCode::mismatch, {"\"id\""}, [&] { data.windows("id", 4); });
+  check_error(ErrorCode::invalid_argument, {"length"}, [&] { data.packed("tokens", 0); });
+  check_error(ErrorCode::invalid_argument, {"pad", "0.5"}, [&] { data.packed("tokens", 8, 0.5); });
+}
+
+TEST_CASE("every view of an empty dataset is empty") {
+  Folder folder;
+  const Dataset data = folder.numbered(0);
+  for (const Dataset& view : {data, data.take(Rows{}), data.split({0.5, 0.5})[1], Dataset::concat({data, data}),
+                              data.windows("tokens", 4), data.packed("tokens", 4)}) {
+    CHECK(view.empty());
+    for (const Shuffle shuffle : {Shuffle::none, Shuffle::global, Shuffle::block}) {
+      CHECK(epoch_of(view, {.shuffle = shuffle}).empty());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace stoker::testing
