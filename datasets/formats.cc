@@ -6,8 +6,7 @@ namespace stoker {
 
 std::span<const Format> all_formats() {
   // To add a format, add its row here, and its folder to FORMATS in BUILD.
-  static const std::vector<Format> formats = {
-  };
+  static const std::vector<Format> formats = {};
   return formats;
 }
 

@@ -9,7 +9,7 @@
 namespace stoker {
 namespace {
 
-constexpr std::array<std::string_view, 9> kCompressorExtensions = {".gz",  ".gzip", ".zlib", ".zz", ".zst",
+constexpr std::array<std::string_view, 9> kCompressorExtensions = {".gz",   ".gzip", ".zlib", ".zz", ".zst",
                                                                    ".zstd", ".xz",   ".bz2",  ".lz4"};
 
 // Whether `name` is `parent`, or a dotted name below it.

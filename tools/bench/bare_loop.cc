@@ -45,7 +45,8 @@ struct Values {
 void decode(ZSTD_DCtx* context, const Value& value, std::byte* out) {
   const std::size_t table = (value.size - 1) / value.frame_size * sizeof(std::uint64_t);
   const auto frames = value.stored.subspan(table);
-  const std::size_t size = ZSTD_decompress_usingDDict(context, out, value.size, frames.data(), frames.size(), value.dictionary);
+  const std::size_t size =
+      ZSTD_decompress_usingDDict(context, out, value.size, frames.data(), frames.size(), value.dictionary);
   if (size != value.size) std::memcpy(out, frames.data(), std::min(frames.size(), value.size));  // It was stored raw.
 }
 
@@ -53,7 +54,8 @@ void copy_padded(ZSTD_DCtx* context, std::span<const Value> values, ByteBuffer& 
   const std::uint64_t longest = std::ranges::max(values, {}, &Value::size).size;
   std::byte* out = buffer.extend(longest * values.size()).data();
   for (std::size_t i = 0; i < values.size(); ++i, out += longest) {
-    if (i + kRowsAhead < values.size()) prefetch_start(values[i + kRowsAhead].stored.data(), values[i + kRowsAhead].stored.size());
+    if (i + kRowsAhead < values.size())
+      prefetch_start(values[i + kRowsAhead].stored.data(), values[i + kRowsAhead].stored.size());
     const Value& value = values[i];
     if (value.frame_size != 0 && value.stored.size() != value.size) {
       decode(context, value, out);
@@ -76,7 +78,8 @@ struct BareLoop::Plan {
         const ColumnHeader& header = column.header();
         if (header.field.name != name) continue;
         const auto dictionary = shard.bytes().subspan(header.dictionary.offset, header.dictionary.size);
-        dictionaries.emplace_back(dictionary.empty() ? nullptr : ZSTD_createDDict(dictionary.data(), dictionary.size()), ZSTD_freeDDict);
+        dictionaries.emplace_back(dictionary.empty() ? nullptr : ZSTD_createDDict(dictionary.data(), dictionary.size()),
+                                  ZSTD_freeDDict);
         for (std::int64_t row = 0; values.size() < end; ++row) {
           const Cell cell = column.locate(row, nullptr);
           ranges = {{}};
@@ -95,8 +98,9 @@ struct BareLoop::Plan {
     buffer.truncate(0);
     for (const Values& field : fields) {
       if (field.others.empty()) {
-        gather(count, field.size, [from = &field.addresses[first]](std::size_t i) { return from[i]; },
-               buffer.extend(count * field.size).data());
+        gather(
+            count, field.size, [from = &field.addresses[first]](std::size_t i) { return from[i]; },
+            buffer.extend(count * field.size).data());
       } else {
         copy_padded(context, std::span(field.others).subspan(first, count), buffer);
       }
@@ -115,7 +119,8 @@ struct BareLoop::Plan {
 
 BareLoop::BareLoop(const std::filesystem::path& dataset, std::int64_t batch_size) : plan_(std::make_unique<Plan>()) {
   const DatasetInfo info = inspect(dataset);
-  for (std::uint64_t bytes = 0; bytes < kMostBytes && plan_->shards.size() < std::min<std::size_t>(info.shards.size(), 10'000);) {
+  for (std::uint64_t bytes = 0;
+       bytes < kMostBytes && plan_->shards.size() < std::min<std::size_t>(info.shards.size(), 10'000);) {
     bytes += plan_->shards.emplace_back(info.shards[plan_->shards.size()], 0, false).bytes().size();
     will_need(plan_->shards.back().bytes());
   }
@@ -144,7 +149,8 @@ BareLoop::BareLoop(const std::filesystem::path& dataset, std::int64_t batch_size
 
   for (const std::vector<Value>& values : stored) {
     Values& field = plan_->fields.emplace_back(Values{.size = values[0].size});
-    const bool alike = std::ranges::all_of(values, [&](const Value& v) { return v.frame_size == 0 && v.size == field.size; });
+    const bool alike =
+        std::ranges::all_of(values, [&](const Value& v) { return v.frame_size == 0 && v.size == field.size; });
     for (const std::size_t row : order) {
       alike ? field.addresses.push_back(values[row].stored.data()) : field.others.push_back(values[row]);
     }

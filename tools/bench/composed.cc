@@ -47,8 +47,9 @@ void bench_views(const Workloads& workloads, Report& report) {
     consume_pass(plain);
     const auto compare = [&](const std::string& variant, Loader loader) {
       consume_pass(loader, 0.1);
-      report.compare({"views", workload.name, variant, usable_cores(), "bytes/s", "plain dataset", 0.8},
-                     [&] { return bytes_per_second(loader); }, [&] { return bytes_per_second(plain); });
+      report.compare(
+          {"views", workload.name, variant, usable_cores(), "bytes/s", "plain dataset", 0.8},
+          [&] { return bytes_per_second(loader); }, [&] { return bytes_per_second(plain); });
     };
     const std::int64_t third = data.size() / 3;
     const std::vector parts{data.take(Slice{0, third}), data.take(Slice{third, data.size() - third})};
@@ -70,11 +71,18 @@ void bench_planning(const Workloads& workloads, Report& report) {
   constexpr std::int64_t kRowLength = 2048;
   const std::vector<std::int64_t> lengths = document_lengths(kDocuments, 400, 1.1);
   std::size_t rows = 0;
-  report.compare({"planning", "", "packing", 1, "docs/s", "std::sort", 0.5},
-                 [&] { return kDocuments / seconds_of([&] { rows = plan_packing(lengths, kRowLength).ends.size(); }); },
-                 [&] { return kDocuments / seconds_of([sorted = std::make_shared<std::vector<std::int64_t>>(lengths)] { std::ranges::sort(*sorted); }); }, 3);
+  report.compare(
+      {"planning", "", "packing", 1, "docs/s", "std::sort", 0.5},
+      [&] { return kDocuments / seconds_of([&] { rows = plan_packing(lengths, kRowLength).ends.size(); }); },
+      [&] {
+        return kDocuments / seconds_of([sorted = std::make_shared<std::vector<std::int64_t>>(lengths)] {
+                 std::ranges::sort(*sorted);
+               });
+      },
+      3);
   report.record({"planning", "", "packing", 0, "tokens", "slots", 0.99},
-                static_cast<double>(std::reduce(lengths.begin(), lengths.end())), static_cast<double>(rows * kRowLength));
+                static_cast<double>(std::reduce(lengths.begin(), lengths.end())),
+                static_cast<double>(rows * kRowLength));
 
   constexpr std::int64_t kPositions = 1'000'000'000'000;
   const Dataset huge = repeated(Dataset::open(workloads.table(100'000, 5)), kPositions);
@@ -83,16 +91,18 @@ void bench_planning(const Workloads& workloads, Report& report) {
     const LoaderOptions options{.batch_size = 256, .shuffle = shuffle, .threads = 1};
     first_steps_per_second(huge, options, 0);
     const auto at_start = [&] { return first_steps_per_second(huge, options, 0); };
-    report.compare({"planning", "", name + ", end of 10^12", 1, "loads/s", "at its start"},
-                   [&] { return first_steps_per_second(huge, options, kPositions - 100'000'000); }, at_start);
+    report.compare(
+        {"planning", "", name + ", end of 10^12", 1, "loads/s", "at its start"},
+        [&] { return first_steps_per_second(huge, options, kPositions - 100'000'000); }, at_start);
     LoaderOptions ranked = options;
     ranked.world_size = 4096;
-    report.compare({"planning", "", name + ", one rank of 4,096", 1, "loads/s", "the only rank"},
-                   [&] {
-                     ranked.rank = (ranked.rank + 1237) % 4096;
-                     return first_steps_per_second(huge, ranked, 0);
-                   },
-                   at_start);
+    report.compare(
+        {"planning", "", name + ", one rank of 4,096", 1, "loads/s", "the only rank"},
+        [&] {
+          ranked.rank = (ranked.rank + 1237) % 4096;
+          return first_steps_per_second(huge, ranked, 0);
+        },
+        at_start);
   }
 }
 

@@ -1,6 +1,5 @@
 #include <zstd.h>
 
-
 #include "lib/storage/threads.h"
 #include "stoker/maintenance.h"
 #include "tools/bench/bare_loop.h"
@@ -21,7 +20,8 @@ std::vector<int> thread_counts() {
 double first_epoch_rate(const Workload& workload, int threads) {
   std::optional<Loader> loader;
   std::int64_t rows = 0;
-  const double seconds = seconds_of([&] { rows = consume_pass(loader.emplace(Dataset::open(workload.path), workload.options(threads))); });
+  const double seconds =
+      seconds_of([&] { rows = consume_pass(loader.emplace(Dataset::open(workload.path), workload.options(threads))); });
   return static_cast<double>(rows) / seconds;
 }
 
@@ -37,7 +37,8 @@ double bytes_with_plain_zstd(const Dataset& data) {
   for (const TensorExample& example : data.field("tokens")) {
     const auto bytes = example.data.bytes();
     out.resize(ZSTD_compressBound(bytes.size()));
-    total += static_cast<double>(ZSTD_compress(out.data(), out.size(), bytes.data(), bytes.size(), Compression().level));
+    total +=
+        static_cast<double>(ZSTD_compress(out.data(), out.size(), bytes.data(), bytes.size(), Compression().level));
   }
   return total;
 }
@@ -56,14 +57,18 @@ void bench_warm(const Workloads& workloads, Report& report) {
       Case steady{"warm", workload.name, "steady", threads, "rows/s", "gather limit"};
       if (workload.name != "D") steady.target = headline ? 0.85 : 0.6;
       report.compare(steady, stacked, limit);
-      report.compare({"warm", workload.name, "first epoch", threads, "rows/s", "gather limit", headline ? std::optional(0.5) : std::nullopt},
-                     [&] { return first_epoch_rate(workload, threads); }, limit);
+      report.compare(
+          {"warm", workload.name, "first epoch", threads, "rows/s", "gather limit",
+           headline ? std::optional(0.5) : std::nullopt},
+          [&] { return first_epoch_rate(workload, threads); }, limit);
       if (workload.name != "C") continue;
       LoaderOptions options = workload.options(threads);
       options.collate = Collate::views;
       Loader views(Dataset::open(workload.path), options);
       consume_pass(views);
-      report.compare({"warm", "C", "views", threads, "rows/s", "stacked", 20}, [&] { return rows_per_second(views, 20 * bare.rows()); }, stacked);
+      report.compare(
+          {"warm", "C", "views", threads, "rows/s", "stacked", 20},
+          [&] { return rows_per_second(views, 20 * bare.rows()); }, stacked);
     }
   }
 }
@@ -83,8 +88,10 @@ void bench_opening(const Workloads& workloads, Report& report) {
       }
       return kOpenings / seconds;
     };
-    report.compare({"opening", "", "10 M rows, batch of " + std::to_string(batch_size), usable_cores(), "opens/s", "100,000 rows", 0.5},
-                   [&] { return openings_per_second(large); }, [&] { return openings_per_second(small); });
+    report.compare(
+        {"opening", "", "10 M rows, batch of " + std::to_string(batch_size), usable_cores(), "opens/s", "100,000 rows",
+         0.5},
+        [&] { return openings_per_second(large); }, [&] { return openings_per_second(small); });
   }
 }
 
@@ -97,7 +104,8 @@ void bench_compressed(const Workloads& workloads, Report& report) {
     for (const Workload& workload : workloads.among(name, Codec::zstd)) {
       const DatasetInfo info = inspect(workload.path);
       const auto stored = static_cast<double>(info.stored_bytes);
-      report.record({"compressed", name, "values, " + info.fields[0].encodings[0], 0, "bytes", "on disk", name == "A" ? std::optional(1.65) : std::nullopt},
+      report.record({"compressed", name, "values, " + info.fields[0].encodings[0], 0, "bytes", "on disk",
+                     name == "A" ? std::optional(1.65) : std::nullopt},
                     static_cast<double>(info.fields[0].bytes), stored);
       if (name == "D") {
         const double plain = bytes_with_plain_zstd(Dataset::open(workload.path));
@@ -110,8 +118,11 @@ void bench_compressed(const Workloads& workloads, Report& report) {
         Loader loader(data, workload.options(threads));
         consume_pass(loader);
         const auto rate = [&] { return rate_for(loader, 0.15); };
-        report.compare({"compressed", name, "steady", threads, "rows/s", "bare zstd loop", 0.85}, rate, [&] { return bare.rows_per_second(threads); });
-        if (threads == 2) report.compare({"compressed", name, "steady", 2, "rows/s", "one thread", 1.7}, rate, [&] { return rate_for(one, 0.15); });
+        report.compare({"compressed", name, "steady", threads, "rows/s", "bare zstd loop", 0.85}, rate,
+                       [&] { return bare.rows_per_second(threads); });
+        if (threads == 2)
+          report.compare({"compressed", name, "steady", 2, "rows/s", "one thread", 1.7}, rate,
+                         [&] { return rate_for(one, 0.15); });
       }
     }
   }
@@ -123,7 +134,8 @@ void bench_waiting(const Workloads& workloads, Report& report) {
     const Dataset data = Dataset::open(workload.path);
     Loader alone(data, workload.options(1));
     consume_pass(alone);
-    const std::chrono::duration<double> compute(std::max(1e-3, 2 * static_cast<double>(workload.batch_size) / rate_for(alone, 0.1)));
+    const std::chrono::duration<double> compute(
+        std::max(1e-3, 2 * static_cast<double>(workload.batch_size) / rate_for(alone, 0.1)));
     Loader loader(data, workload.options(0));
     const auto busy_share = [&] {
       const LoaderCosts before = loader.costs();
@@ -136,7 +148,9 @@ void bench_waiting(const Workloads& workloads, Report& report) {
       const double busy = loader.costs().consumer_seconds - before.consumer_seconds;
       return busy / (busy + loader.costs().wait_seconds - before.wait_seconds);
     };
-    report.compare({"waiting", workload.name, "slow consumer", usable_cores(), "busy", "never waiting", 0.99}, busy_share, [] { return 1.0; }, 3);
+    report.compare(
+        {"waiting", workload.name, "slow consumer", usable_cores(), "busy", "never waiting", 0.99}, busy_share,
+        [] { return 1.0; }, 3);
   }
 }
 

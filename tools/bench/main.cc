@@ -6,9 +6,15 @@
 
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(const stoker::Workloads&, stoker::Report&)> all_sections{
-      {"warm", stoker::bench_warm},       {"opening", stoker::bench_opening}, {"compressed", stoker::bench_compressed},
-      {"waiting", stoker::bench_waiting}, {"cold", stoker::bench_cold},       {"oversized", stoker::bench_oversized},
-      {"views", stoker::bench_views},     {"planning", stoker::bench_planning}};
+      {"warm", stoker::bench_warm},
+      {"opening", stoker::bench_opening},
+      {"compressed", stoker::bench_compressed},
+      {"waiting", stoker::bench_waiting},
+      {"cold", stoker::bench_cold},
+      {"oversized", stoker::bench_oversized},
+      {"pack", [](const stoker::Workloads& workloads, stoker::Report&) { workloads.among("ABCDE"); }},
+      {"views", stoker::bench_views},
+      {"planning", stoker::bench_planning}};
   std::vector<std::string> sections{"warm", "opening", "compressed", "waiting", "views", "planning", "cold"};
   std::vector<std::string> chosen{"A", "B", "C", "D", "E"};
   std::string folder;
@@ -17,8 +23,13 @@ int main(int argc, char** argv) try {
 
   CLI::App app("Times Stoker's loader beside the limits of this machine. docs/performance.md has the method.");
   app.add_option("--data", folder, "Where the workloads are packed and kept; they take 5 GB")->required();
-  app.add_option("--sections", sections, "What to measure")->delimiter(',')->check(CLI::IsMember(all_sections))->capture_default_str();
-  app.add_option("--workloads", chosen, "On which workloads")->delimiter(',')->check(CLI::IsMember(std::vector(chosen)));
+  app.add_option("--sections", sections, "What to measure")
+      ->delimiter(',')
+      ->check(CLI::IsMember(all_sections))
+      ->capture_default_str();
+  app.add_option("--workloads", chosen, "On which workloads")
+      ->delimiter(',')
+      ->check(CLI::IsMember(std::vector(chosen)));
   app.add_option("--runs", runs, "How often each contender runs")->check(CLI::PositiveNumber)->capture_default_str();
   app.add_flag("--json", json, "Print the results as JSON");
   app.get_option("--data")->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);

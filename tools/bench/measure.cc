@@ -58,13 +58,14 @@ Measurement measure(const std::filesystem::path& dataset, LoaderOptions options,
     rates.push_back(run(cold ? 0 : kShortestRun));
     if (bare) limits.push_back(bare->rows_per_second(result.costs.threads));
     if (cold && info.rows > 0) {
-      limits.push_back(direct_read_rate(dataset) * static_cast<double>(info.rows) / static_cast<double>(info.stored_bytes));
+      limits.push_back(direct_read_rate(dataset) * static_cast<double>(info.rows) /
+                       static_cast<double>(info.stored_bytes));
     }
   } while (rates.size() < kMostRuns && spent < kEnoughSeconds);
 
   result.rows_per_second = Spread(rates).median;
-  result.bytes_per_second =
-      result.rows_per_second * static_cast<double>(value_bytes) / static_cast<double>(std::max<std::int64_t>(info.rows, 1));
+  result.bytes_per_second = result.rows_per_second * static_cast<double>(value_bytes) /
+                            static_cast<double>(std::max<std::int64_t>(info.rows, 1));
   if (!limits.empty()) result.limit_rows_per_second = Spread(limits).median;
   return result;
 }

@@ -24,11 +24,14 @@ double counter(const char* file, std::string_view name) {
 // Calls `run` with the case and the options for each order.
 template <typename Run>
 void for_each_order(const std::string& section, const Workload& workload, const Run& run) {
-  for (const auto& [name, shuffle] : {std::pair{"sequential", Shuffle::none}, {"block", Shuffle::block}, {"global", Shuffle::global}}) {
+  for (const auto& [name, shuffle] :
+       {std::pair{"sequential", Shuffle::none}, {"block", Shuffle::block}, {"global", Shuffle::global}}) {
     LoaderOptions options = workload.options(0);
     options.shuffle = shuffle;
     const bool reads_long_runs = shuffle != Shuffle::global || workload.name == "C";
-    run(Case{section, workload.name, name, usable_cores(), "bytes/s", "direct read", reads_long_runs ? std::optional(0.85) : std::nullopt}, options);
+    run(Case{section, workload.name, name, usable_cores(), "bytes/s", "direct read",
+             reads_long_runs ? std::optional(0.85) : std::nullopt},
+        options);
   }
 }
 

@@ -30,7 +30,8 @@ std::string scaled(double value) {
 
 Report::Report(int runs, bool json) : runs_(runs), json_(json) {
   note(fmt::format("{}, {} cores. Medians of up to {} interleaved runs.", processor(), usable_cores(), runs));
-  note(fmt::format(kColumns, "section", "", "variant", "threads", "Stoker", "", "reference", "", "ratio", "(range)", "target"));
+  note(fmt::format(kColumns, "section", "", "variant", "threads", "Stoker", "", "reference", "", "ratio", "(range)",
+                   "target"));
 }
 
 void Report::compare(const Case& what, const Contender& ours, const Contender& reference, int runs) {
@@ -42,12 +43,14 @@ void Report::compare(const Case& what, const Contender& ours, const Contender& r
     our_runs.push_back(ours());
     ratios.push_back(our_runs.back() / their_runs.back());
   }
-  const Line& line = lines_.emplace_back(Line{what, Spread(our_runs).median, Spread(their_runs).median, Spread(ratios)});
+  const Line& line =
+      lines_.emplace_back(Line{what, Spread(our_runs).median, Spread(their_runs).median, Spread(ratios)});
   const std::string verdict =
       what.target ? fmt::format("{:.2f} {}", *what.target, line.ratio.median >= *what.target ? "met" : "MISSED") : "";
-  note(fmt::format(kColumns, what.section, what.workload, what.variant, what.threads > 0 ? std::to_string(what.threads) : "",
-                   scaled(line.ours), what.unit, scaled(line.reference), what.against, fmt::format("{:.3f}", line.ratio.median),
-                   ratios.size() > 1 ? fmt::format("({:.2f}-{:.2f})", line.ratio.lowest, line.ratio.highest) : "", verdict));
+  note(fmt::format(
+      kColumns, what.section, what.workload, what.variant, what.threads > 0 ? std::to_string(what.threads) : "",
+      scaled(line.ours), what.unit, scaled(line.reference), what.against, fmt::format("{:.3f}", line.ratio.median),
+      ratios.size() > 1 ? fmt::format("({:.2f}-{:.2f})", line.ratio.lowest, line.ratio.highest) : "", verdict));
 }
 
 void Report::record(const Case& what, double ours, double reference) {
@@ -63,13 +66,21 @@ void Report::finish() const {
   if (!json_) return;
   nlohmann::json results = nlohmann::json::array();
   for (const auto& [what, ours, reference, ratio] : lines_) {
-    results.push_back({{"section", what.section}, {"workload", what.workload}, {"variant", what.variant},
-                       {"threads", what.threads}, {"unit", what.unit}, {"stoker", ours}, {"against", what.against},
-                       {"reference", reference}, {"ratio", ratio.median}, {"lowest_ratio", ratio.lowest},
+    results.push_back({{"section", what.section},
+                       {"workload", what.workload},
+                       {"variant", what.variant},
+                       {"threads", what.threads},
+                       {"unit", what.unit},
+                       {"stoker", ours},
+                       {"against", what.against},
+                       {"reference", reference},
+                       {"ratio", ratio.median},
+                       {"lowest_ratio", ratio.lowest},
                        {"highest_ratio", ratio.highest}});
     if (what.target) results.back()["target"] = *what.target;
   }
-  fmt::print("{}\n", nlohmann::json{{"processor", processor()}, {"cores", usable_cores()}, {"results", results}}.dump(1));
+  fmt::print("{}\n",
+             nlohmann::json{{"processor", processor()}, {"cores", usable_cores()}, {"results", results}}.dump(1));
 }
 
 }  // namespace stoker

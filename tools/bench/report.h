@@ -29,7 +29,9 @@ class Report {
   Report(int runs, bool json);
 
   // Higher is better for both.
-  void compare(const Case& what, const Contender& ours, const Contender& reference) { compare(what, ours, reference, runs_); }
+  void compare(const Case& what, const Contender& ours, const Contender& reference) {
+    compare(what, ours, reference, runs_);
+  }
   void compare(const Case& what, const Contender& ours, const Contender& reference, int runs);
   // For what is counted, not timed.
   void record(const Case& what, double ours, double reference);

@@ -22,7 +22,8 @@ std::mt19937_64 seeded() { return std::mt19937_64(1); }  // NOLINT(bugprone-rand
 Tensor random_tensor(DType dtype, const Shape& shape, std::mt19937_64& random) {
   Tensor tensor = Tensor::uninitialized(dtype, shape);
   for (auto rest = tensor.mutable_bytes(); !rest.empty();) {
-    const std::uint64_t bits = random() & (dtype == DType::float32 ? 0xBFFFFFFFBFFFFFFF : ~std::uint64_t{0});  // No NaN.
+    const std::uint64_t bits =
+        random() & (dtype == DType::float32 ? 0xBFFFFFFFBFFFFFFF : ~std::uint64_t{0});  // No NaN.
     const std::size_t count = std::min(rest.size(), sizeof bits);
     std::memcpy(rest.data(), &bits, count);
     rest = rest.subspan(count);
@@ -46,7 +47,8 @@ void write_random(Writer& writer, const Schema& fields, std::int64_t rows) {
 template <typename Token>
 void write_tokens(Writer& writer, const fs::path& file, const std::vector<std::int64_t>& lengths) {
   std::mt19937_64 random = seeded();
-  const auto count = static_cast<std::int64_t>(fs::exists(file) ? std::max(fs::file_size(file) / 2, kLeastTokens) : kLeastTokens);
+  const auto count =
+      static_cast<std::int64_t>(fs::exists(file) ? std::max(fs::file_size(file) / 2, kLeastTokens) : kLeastTokens);
   const Tensor corpus = random_tensor(DType::uint16, {count}, random);
   std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(corpus.mutable_bytes().data()), 2 * count);
   const auto ids = corpus.values<std::uint16_t>();
@@ -59,7 +61,8 @@ void write_tokens(Writer& writer, const fs::path& file, const std::vector<std::i
 }  // namespace
 
 LoaderOptions Workload::options(int threads) const {
-  LoaderOptions options{.batch_size = batch_size, .shuffle = Shuffle::global, .collate = Collate::stack, .threads = threads};
+  LoaderOptions options{
+      .batch_size = batch_size, .shuffle = Shuffle::global, .collate = Collate::stack, .threads = threads};
   if (name == "D") options.pad = {{"tokens", 0}};
   return options;
 }
@@ -82,7 +85,8 @@ std::vector<Workload> Workloads::among(std::string_view letters, Codec codec) co
 
 bool Workloads::has_real_content(const std::string& name) const {
   if (name == "A") return fs::exists(kFashionMnist);
-  return (name == "B" || name == "D") && fs::exists(folder_ / "tokens.bin") && fs::file_size(folder_ / "tokens.bin") >= 2 * kLeastTokens;
+  return (name == "B" || name == "D") && fs::exists(folder_ / "tokens.bin") &&
+         fs::file_size(folder_ / "tokens.bin") >= 2 * kLeastTokens;
 }
 
 fs::path Workloads::table(std::int64_t rows, std::int64_t shards) const {
@@ -98,7 +102,8 @@ void Workloads::fill(const std::string& name, Writer& writer) const {
   const Field label{"label", DType::uint8};
   if (name == "A" && has_real_content(name)) {
     const fs::path folder = kFashionMnist;
-    SourceReader reader({{folder / "train-images-idx3-ubyte.gz", "image"}, {folder / "train-labels-idx1-ubyte.gz", "label"}});
+    SourceReader reader(
+        {{folder / "train-images-idx3-ubyte.gz", "image"}, {folder / "train-labels-idx1-ubyte.gz", "label"}});
     while (const auto block = reader.next()) writer.append_columns(*block);
   } else if (name == "A") {
     write_random(writer, {{"image", DType::uint8, {28, 28}}, label}, 60'000);
