@@ -20,6 +20,9 @@ void check_field(const Field& field) {
   if (!dtype_numbered(static_cast<std::int64_t>(field.dtype))) {
     fail(ErrorCode::invalid_argument, "field ", in_quotes(field.name), " has no dtype");
   }
+  Shape smallest;
+  for (const std::int64_t dim : field.shape) smallest.push_back(dim == kFree ? 1 : dim);
+  byte_size(is_text(field.dtype) ? DType::uint8 : field.dtype, smallest);  // Throws past the limit.
 }
 
 }  // namespace
