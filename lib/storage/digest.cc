@@ -1,12 +1,13 @@
 #include "lib/storage/digest.h"
 
 #include <algorithm>
-#include <iomanip>
+#include <array>
+#include <cinttypes>
+#include <cstdio>
 #include <vector>
 
 #include "lib/storage/hash.h"
 #include "lib/storage/row_chunks.h"
-#include "lib/tensor/message.h"
 
 namespace stoker {
 namespace {
@@ -60,7 +61,7 @@ std::uint64_t join_digests(std::uint64_t head, std::int64_t head_rows, std::uint
 }
 
 std::uint64_t derive_digest(std::uint64_t source, std::string_view recipe) {
-  return source == 0 ? 0 : hash64(bytes_of(message(source, ' ', recipe))) % kPrime;
+  return source == 0 ? 0 : hash64(bytes_of((std::to_string(source) + ' ').append(recipe))) % kPrime;
 }
 
 std::string fingerprint_of(std::int64_t rows, const Schema& schema, std::span<const std::uint64_t> digests) {
@@ -69,15 +70,20 @@ std::string fingerprint_of(std::int64_t rows, const Schema& schema, std::span<co
     // A field that no row has, such as one that a later append brought, does not count.
     if (digests[i] == 0) continue;
     const Field& field = schema[i];
-    lines.push_back(message(field.name.size(), ' ', field.name, ' ', field.dtype, ' ', digests[i], '\n'));
+    lines.push_back(std::to_string(field.name.size()) + ' ' + field.name + ' ' +
+                    std::string(dtype_info(field.dtype).name) + ' ' + std::to_string(digests[i]) + '\n');
   }
   std::ranges::sort(lines);
-  std::string text = message(rows, '\n');
+  std::string text = std::to_string(rows) + '\n';
   for (const std::string& line : lines) text += line;
   const Hash128 hash = hash128(bytes_of(text));
   return hex(hash.high) + hex(hash.low);
 }
 
-std::string hex(std::uint64_t number) { return message(std::hex, std::setfill('0'), std::setw(16), number); }
+std::string hex(std::uint64_t number) {
+  std::array<char, 17> digits{};
+  std::snprintf(digits.data(), digits.size(), "%016" PRIx64, number);
+  return digits.data();
+}
 
 }  // namespace stoker

@@ -78,6 +78,11 @@ void File::sync() const {
   checked(path_, "sync", [&] { return fsync(descriptor_); });
 }
 
+void File::sync_entries() const {
+  // Some network and FUSE file systems have no such call for a folder.
+  checked(path_, "sync", [&] { return fsync(descriptor_) == 0 || errno == EINVAL ? 0 : -1; });
+}
+
 void File::truncate() const {
   checked(path_, "truncate", [&] { return ftruncate(descriptor_, 0); });
 }
@@ -101,19 +106,20 @@ bool File::try_lock() const {
 void File::unlock() const { flock(descriptor_, LOCK_UN); }
 
 bool make_folder(const std::filesystem::path& path) {
-  if (mkdir(path.c_str(), 0777) == 0) return true;
-  if (errno != EEXIST) fail_system(path, "create the folder");
-  return false;
+  return checked(path, "create the folder", [&] {
+           if (mkdir(path.c_str(), 0777) == 0) return 1;
+           return errno == EEXIST ? 0 : -1;
+         }) == 1;
 }
 
-void sync_folder(const std::filesystem::path& path) { File(path, O_RDONLY | O_DIRECTORY).sync(); }
+void sync_folder(const std::filesystem::path& path) { File(path, O_RDONLY | O_DIRECTORY).sync_entries(); }
 
 void rename_file(const std::filesystem::path& from, const std::filesystem::path& to) {
   checked(from, "rename", [&] { return std::rename(from.c_str(), to.c_str()); });
 }
 
 void remove_file(const std::filesystem::path& path) {
-  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_system(path, "remove");
+  checked(path, "remove", [&] { return unlink(path.c_str()) == 0 || errno == ENOENT ? 0 : -1; });
 }
 
 std::filesystem::path absolute_folder(const std::filesystem::path& path) {

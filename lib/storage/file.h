@@ -38,6 +38,9 @@ class File {
   void unlock() const;
 
  private:
+  friend void sync_folder(const std::filesystem::path& path);
+  void sync_entries() const;
+
   std::filesystem::path path_;
   int descriptor_;
 };

@@ -1,5 +1,8 @@
 #include "lib/storage/header_codec.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
 #include "stoker/limits.h"
 
 namespace stoker {
@@ -34,13 +37,26 @@ Field decode_field(const std::filesystem::path& path, const format::Field& field
   }
   try {
     const Shape shape(std::span(field.shape().data(), field.shape().size()));
-    Shape smallest;
-    for (const std::int64_t dim : shape) smallest.push_back(dim == kFree ? 1 : dim);
-    byte_size(is_text(*dtype) ? DType::uint8 : *dtype, smallest);
-    Field decoded{field.name(), *dtype, shape, field.optional(), decode_metadata(field.metadata())};
-    return Schema{decoded}[0];
+    Field decoded = Schema{{field.name(), *dtype, shape, field.optional()}}[0];  // The schema checks it.
+    decoded.metadata = decode_metadata(field.metadata());
+    return decoded;
   } catch (const Error& error) {
-    fail_damaged(path, message("field ", in_quotes(field.name()), ": ", error.what()));
+    const std::string cause = message("field ", in_quotes(field.name().substr(0, kMaxNameBytes)), ": ", error.what());
+    if (error.code() == ErrorCode::limit) fail(ErrorCode::limit, path, ": ", cause);
+    fail_damaged(path, cause);
+  }
+}
+
+void check_field_count(const std::filesystem::path& path, std::span<const std::byte> header, int number) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  if (header.size() <= 2 * kMaxFields) return;  // Each takes a tag and a length.
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(header.data()),
+                                            static_cast<int>(header.size()));
+  std::size_t count = 0;
+  for (std::uint32_t tag = in.ReadTag(); tag != 0 && Wire::SkipField(&in, tag); tag = in.ReadTag()) {
+    if (Wire::GetTagFieldNumber(tag) == number && ++count > kMaxFields) {
+      fail(ErrorCode::limit, path, ": a dataset may have at most ", kMaxFields, " fields");
+    }
   }
 }
 

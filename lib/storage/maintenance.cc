@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "lib/storage/digest.h"
 #include "lib/storage/field_union.h"
 #include "lib/storage/preamble.h"
@@ -21,7 +19,7 @@ DatasetInfo inspect(const fs::path& path) {
   const Manifest manifest = Manifest::read(folder);
   DatasetInfo info{.format_version = kFormatVersion, .rows = manifest.rows, .metadata = manifest.metadata};
   for (const ShardEntry& shard : manifest.shards) {
-    info.shards.push_back(folder / shard_name(info.shards.size(), shard));
+    info.shards.push_back(manifest.shard_path(folder, info.shards.size()));
     info.stored_bytes += shard.file_size;
   }
   std::vector<std::uint64_t> digests;
@@ -55,7 +53,7 @@ void merge(std::span<const fs::path> parts, const fs::path& destination, Mode mo
   for (std::size_t part = 0; part < parts.size(); ++part) {
     const std::int64_t part_start = merged.rows;
     for (std::size_t i = 0; i < manifests[part].shards.size(); ++i) {
-      const Shard shard(parts[part], manifests[part], i, merged.rows - part_start, true);
+      const Shard shard(absolute_folder(parts[part]), manifests[part], i, merged.rows - part_start, true);
       expect_whole(shard, merged.rows - part_start, helpers);
       write_copy(transaction.partial_path(merged.shards.size()), shard.bytes());
       merged.add_shard(shard.header());
@@ -67,23 +65,16 @@ void merge(std::span<const fs::path> parts, const fs::path& destination, Mode mo
 
 void repair(const fs::path& path) {
   Transaction transaction(path, std::nullopt);
-  std::vector<std::string> names;
-  std::ranges::copy_if(list_folder(transaction.folder()), std::back_inserter(names), is_shard_name);
-  std::ranges::stable_sort(names, {}, &std::string::size);  // Ordinals outgrow their five digits.
-
   const Helpers helpers(0);
   Manifest manifest;
-  for (const std::string& name : names) {
+  for (const std::string& name : list_shards(transaction.folder())) {
     const Shard shard(transaction.folder() / name, manifest.rows);
     if (name != shard_name(manifest.shards.size(), shard.header().entry)) {
       fail(ErrorCode::corrupt, shard.path(), ": expected shard number ", manifest.shards.size(),
-           " here. A shard is missing, renamed, or from another dataset.");
+           " here. A shard is missing, renamed, or from another dataset. `stoker merge` joins any shards you name.");
     }
     expect_whole(shard, manifest.rows, helpers);
-    Schema fields;
-    for (const ColumnHeader& column : shard.header().columns) fields.add(column.field);
-    manifest.widen_schema(shard.path(), fields, shard.header().entry.rows);
-    manifest.add_shard(shard.header());
+    manifest.adopt_shard(shard.path(), shard.header());
   }
   manifest.record_commit();
   transaction.commit(manifest);

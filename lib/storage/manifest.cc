@@ -3,12 +3,12 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <iomanip>
 
 #include "lib/storage/digest.h"
 #include "lib/storage/field_union.h"
 #include "lib/storage/file.h"
 #include "lib/storage/header_codec.h"
+#include "lib/storage/mapping.h"
 #include "stoker/limits.h"
 
 namespace stoker {
@@ -26,19 +26,13 @@ namespace fs = std::filesystem;
   if (names.contains(std::string(kJournalName))) {
     fail(ErrorCode::not_found, folder, ": no dataset yet: its writer is still running, or stopped before it committed");
   }
-  if (std::ranges::any_of(names, is_shard_name)) {
-    fail(ErrorCode::corrupt, folder, ": there are shards, but ", kManifestName,
-         " is missing. Restore it from a copy, or rebuild it with `stoker repair`.");
-  }
+  if (std::ranges::any_of(names, is_shard_name)) fail_manifest_lost(folder);
   fail(ErrorCode::not_found, folder, ": not a Stoker dataset: there is no ", kManifestName);
 }
 
 Manifest decode(const fs::path& path, const format::Manifest& header) {
   Manifest manifest;
   manifest.metadata = decode_metadata(header.metadata());
-  if (static_cast<std::size_t>(header.fields_size()) > kMaxFields) {
-    fail(ErrorCode::limit, path, ": a dataset may have at most ", kMaxFields, " fields");
-  }
   for (const auto& entry : header.fields()) {
     if (manifest.schema.find(entry.field().name())) fail_damaged(path, "a field comes twice");
     manifest.schema.add(decode_field(path, entry.field()));
@@ -55,21 +49,39 @@ Manifest decode(const fs::path& path, const format::Manifest& header) {
   }
   for (const auto& commit : header.commits()) {
     if (commit.digests_size() > header.fields_size()) fail_damaged(path, "a commit has more digests than fields");
+    if (commit.rows() > static_cast<std::uint64_t>(manifest.rows) ||
+        (!manifest.commits.empty() && static_cast<std::int64_t>(commit.rows()) <= manifest.commits.back().rows)) {
+      fail_damaged(path, "the commits' row counts do not rise to that of the shards");
+    }
     manifest.commits.push_back(
         {static_cast<std::int64_t>(commit.rows()), {commit.digests().begin(), commit.digests().end()}});
   }
-  if (manifest.commits.empty() || manifest.commits.back().rows != manifest.rows) {
-    fail_damaged(path, "the last commit does not cover the shards");
+  if (manifest.commits.empty() || manifest.commits.back().rows != manifest.rows ||
+      manifest.commits.back().digests.size() != manifest.schema.size()) {
+    fail_damaged(path, "the last commit does not cover the shards and fields");
   }
   const std::vector<std::uint64_t>& digests = manifest.commits.back().digests;
   for (std::size_t i = 0; i < digests.size(); ++i) manifest.totals[i].digest = digests[i];
   return manifest;
 }
 
+Manifest describe_lone_shard(const fs::path& path) {
+  Manifest manifest;
+  manifest.is_lone_shard = true;
+  manifest.adopt_shard(path, read_shard_header(path, Mapping(path).bytes()));
+  manifest.record_commit();
+  return manifest;
+}
+
 }  // namespace
 
+std::string ordinal_name(std::size_t ordinal) {
+  const std::string digits = std::to_string(ordinal);
+  return std::string(5 - std::min<std::size_t>(digits.size(), 5), '0') + digits;
+}
+
 std::string shard_name(std::size_t ordinal, const ShardEntry& shard) {
-  return message(std::setfill('0'), std::setw(5), ordinal, '-', hex(shard.id.low), ".shard");
+  return ordinal_name(ordinal) + '-' + hex(shard.id.low) + ".shard";
 }
 
 bool is_shard_name(std::string_view name) {
@@ -89,7 +101,24 @@ std::set<std::string> list_folder(const fs::path& folder) {
   return names;
 }
 
+std::vector<std::string> list_shards(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::ranges::copy_if(list_folder(folder), std::back_inserter(names), is_shard_name);
+  std::ranges::stable_sort(names, {}, &std::string::size);  // Ordinals outgrow their five digits.
+  return names;
+}
+
+void fail_manifest_lost(const fs::path& folder) {
+  fail(ErrorCode::corrupt, folder, ": there are shards, but ", kManifestName,
+       " is missing. Restore it from a copy, or rebuild it with `stoker repair`.");
+}
+
+fs::path Manifest::shard_path(const fs::path& folder, std::size_t ordinal) const {
+  return is_lone_shard ? folder : folder / shard_name(ordinal, shards[ordinal]);
+}
+
 Manifest Manifest::read(const fs::path& folder) {
+  if (folder.extension() == ".shard" && type_of(folder) == fs::file_type::regular) return describe_lone_shard(folder);
   const fs::path path = folder / kManifestName;
   const fs::file_type type = type_of(path);
   if (type == fs::file_type::not_found) fail_no_manifest(folder);
@@ -98,7 +127,8 @@ Manifest Manifest::read(const fs::path& folder) {
   const Preamble preamble = decode_preamble(kManifestMagic, path, bytes_of(file.read(0, kPreambleSize)), file.size());
   if (preamble.header_offset != kPreambleSize) fail_damaged(path, "the header does not fit the file");
   const std::string header = file.read(kPreambleSize, preamble.header_size);
-  return decode(path, parse_header<format::Manifest>(path, preamble, bytes_of(header)));
+  return decode(path,
+                parse_header<format::Manifest>(path, preamble, bytes_of(header), format::Manifest::kFieldsFieldNumber));
 }
 
 std::string Manifest::encode(const fs::path& path) const {
@@ -162,6 +192,13 @@ void Manifest::add_shard(const ShardHeader& shard) {
   }
   shards.push_back(shard.entry);
   rows += shard.entry.rows;
+}
+
+void Manifest::adopt_shard(const fs::path& path, const ShardHeader& shard) {
+  Schema fields;
+  for (const ColumnHeader& column : shard.columns) fields.add(column.field);
+  widen_schema(path, fields, shard.entry.rows);
+  add_shard(shard);
 }
 
 void Manifest::record_commit() {

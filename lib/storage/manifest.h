@@ -7,20 +7,26 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/storage/preamble.h"
 #include "lib/storage/shard_header.h"
 #include "stoker/schema.h"
 
 namespace stoker {
 
-inline constexpr std::string_view kManifestName = "manifest.pb";
 inline constexpr std::string_view kJournalName = "stoker.journal";
 
+// At least five digits.
+std::string ordinal_name(std::size_t ordinal);
 // "00003-0123456789abcdef.shard". A manifest holds no names, so it cannot lead outside its folder.
 std::string shard_name(std::size_t ordinal, const ShardEntry& shard);
 bool is_shard_name(std::string_view name);
 
 // The names in a folder, sorted.
 std::set<std::string> list_folder(const std::filesystem::path& folder);
+// Those that are named like shards, in the order of their ordinals.
+std::vector<std::string> list_shards(const std::filesystem::path& folder);
+
+[[noreturn]] void fail_manifest_lost(const std::filesystem::path& folder);
 
 struct Manifest {
   struct FieldTotals {
@@ -36,7 +42,10 @@ struct Manifest {
   };
 
   // Throws if there is no whole dataset in the folder, and says what is there instead.
+  // In place of a folder it takes the path of one shard, which is then all of the dataset.
   static Manifest read(const std::filesystem::path& folder);
+  // `folder` is what `read` was given.
+  std::filesystem::path shard_path(const std::filesystem::path& folder, std::size_t ordinal) const;
   // The bytes of the file at `path`.
   std::string encode(const std::filesystem::path& path) const;
 
@@ -44,6 +53,8 @@ struct Manifest {
   void widen_schema(const std::filesystem::path& path, const Schema& fields, std::int64_t added);
   // Appends a shard whose fields the schema covers.
   void add_shard(const ShardHeader& shard);
+  // Appends any shard, and widens the schema to cover it.
+  void adopt_shard(const std::filesystem::path& path, const ShardHeader& shard);
   void record_commit();
 
   Schema schema;
@@ -52,6 +63,7 @@ struct Manifest {
   std::vector<Commit> commits;
   Metadata metadata;
   std::int64_t rows = 0;
+  bool is_lone_shard = false;
 };
 
 }  // namespace stoker

@@ -45,4 +45,12 @@ void will_need(std::span<const std::byte> bytes) {
   }
 }
 
+bool is_readable(std::span<const std::byte> bytes) {
+  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, which older headers lack.
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(bytes.data()) % getpagesize();
+  return bytes.empty() ||
+         madvise(const_cast<std::byte*>(bytes.data() - lead), lead + bytes.size(), kPopulateRead) == 0 ||
+         (errno != EFAULT && errno != EHWPOISON);
+}
+
 }  // namespace stoker

@@ -24,4 +24,7 @@ class Mapping {
 // Starts reading part of a mapping from the disk.
 void will_need(std::span<const std::byte> bytes);
 
+// Reads part of a mapping in. False where touching it would raise SIGBUS; before Linux 5.14, always true.
+bool is_readable(std::span<const std::byte> bytes);
+
 }  // namespace stoker

@@ -35,12 +35,16 @@ Preamble decode_preamble(std::string_view magic, const std::filesystem::path& pa
   }
   if (start.size() < kPreambleSize) fail_damaged(path, message("the file is cut short, at ", start.size(), " bytes"));
 
-  const bool intact = load<std::uint64_t>(&start[kChecksumAt]) == hash64(start.first(kChecksumAt));
-  if (const auto version = load<std::uint32_t>(&start[kVersionAt]); version > kFormatVersion) {
-    fail(ErrorCode::unsupported, path, ": format version ", version, " is newer than this release's ", kFormatVersion,
-         intact ? "" : ", or the file is damaged", ". Upgrade Stoker.");
+  // Every version keeps the magic, the version and this checksum where they are.
+  const auto version = load<std::uint32_t>(&start[kVersionAt]);
+  const std::string newer = version > kFormatVersion
+                                ? message("format version ", version, " is newer than this release's ", kFormatVersion)
+                                : "";
+  if (load<std::uint64_t>(&start[kChecksumAt]) != hash64(start.first(kChecksumAt))) {
+    fail_damaged(path, message("checksum mismatch in the preamble", newer.empty() ? "" : ", whose ", newer));
   }
-  if (!intact) fail_damaged(path, "checksum mismatch in the preamble");
+  if (!newer.empty()) fail(ErrorCode::unsupported, path, ": ", newer, ". Upgrade Stoker.");
+  if (version == 0) fail_damaged(path, "there is no format version 0");
 
   const auto preamble = load<Preamble>(&start[kHeaderAt]);
   if (preamble.header_size > kMaxHeaderBytes) {
@@ -59,7 +63,9 @@ Preamble decode_preamble(std::string_view magic, const std::filesystem::path& pa
 }
 
 void fail_damaged(const std::filesystem::path& path, std::string_view cause) {
-  fail(ErrorCode::corrupt, path, ": ", cause, ". Restore this file from a copy, or pack the dataset again.");
+  const bool rebuildable = path.filename() == kManifestName;
+  fail(ErrorCode::corrupt, path, ": ", cause, ". Restore this file from a copy, or ",
+       rebuildable ? "rebuild it with `stoker repair`." : "pack the dataset again.");
 }
 
 }  // namespace stoker

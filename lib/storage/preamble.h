@@ -16,6 +16,7 @@ inline constexpr std::uint32_t kFormatVersion = 1;
 inline constexpr std::size_t kPreambleSize = 64;
 inline constexpr std::string_view kShardMagic = "STOKSHRD";
 inline constexpr std::string_view kManifestMagic = "STOKMNFT";
+inline constexpr std::string_view kManifestName = "manifest.pb";
 
 struct Preamble {
   std::uint64_t header_offset = 0;

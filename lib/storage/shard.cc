@@ -9,28 +9,36 @@ namespace stoker {
 namespace {
 
 // Tells a shard that an overwrite has deleted from one that was lost.
-std::filesystem::path existing_path(const std::filesystem::path& folder, std::size_t ordinal, const ShardEntry& entry) {
-  std::filesystem::path path = folder / shard_name(ordinal, entry);
-  if (type_of(path) != std::filesystem::file_type::not_found) return path;
+Mapping map_shard(const std::filesystem::path& folder, const Manifest& manifest, std::size_t ordinal) {
+  try {
+    return Mapping(manifest.shard_path(folder, ordinal));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found) throw;
+  }
   const Manifest now = Manifest::read(folder);
-  if (ordinal >= now.shards.size() || now.shards[ordinal] != entry) {
+  if (ordinal >= now.shards.size() || now.shards[ordinal] != manifest.shards[ordinal] ||
+      type_of(manifest.shard_path(folder, ordinal)) != std::filesystem::file_type::not_found) {
     fail(ErrorCode::replaced, folder, ": the dataset was replaced after it was opened. Open it again.");
   }
-  fail(ErrorCode::not_found, path, ": the shard is missing. Restore this file from a copy, or pack the dataset again.");
+  fail(ErrorCode::not_found, manifest.shard_path(folder, ordinal),
+       ": the shard is missing. Restore this file from a copy, or pack the dataset again.");
 }
 
 }  // namespace
 
-Shard::Shard(const std::filesystem::path& path, std::int64_t first_row, bool checksums)
-    : mapping_(path),
+Shard::Shard(const std::filesystem::path& path, Mapping mapping, std::int64_t first_row, bool checksums)
+    : mapping_(std::move(mapping)),
       header_(read_shard_header(path, bytes())),
       home_{path, first_row, bytes(), PageChecker(bytes(), header_, checksums)} {
   for (const ColumnHeader& column : header_.columns) columns_.emplace_back(home_, column);
 }
 
+Shard::Shard(const std::filesystem::path& path, std::int64_t first_row, bool checksums)
+    : Shard(path, Mapping(path), first_row, checksums) {}
+
 Shard::Shard(const std::filesystem::path& folder, const Manifest& manifest, std::size_t ordinal, std::int64_t first_row,
              bool checksums)
-    : Shard(existing_path(folder, ordinal, manifest.shards[ordinal]), first_row, checksums) {
+    : Shard(manifest.shard_path(folder, ordinal), map_shard(folder, manifest, ordinal), first_row, checksums) {
   if (header_.entry != manifest.shards[ordinal]) fail_damaged(path(), "this is not the shard that the manifest names");
   by_field_.resize(manifest.schema.size());
   for (const ShardColumn& column : columns_) {

@@ -29,6 +29,8 @@ class Shard {
   const ShardColumn* column(std::size_t field) const { return by_field_[field]; }
 
  private:
+  Shard(const std::filesystem::path& path, Mapping mapping, std::int64_t first_row, bool checksums);
+
   Mapping mapping_;
   ShardHeader header_;
   ShardColumn::Home home_;

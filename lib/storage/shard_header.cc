@@ -32,8 +32,9 @@ bool is_consistent(const ColumnHeader& column, const ShardHeader& shard) {
   const auto bits = static_cast<std::uint32_t>(dtype_info(column.field.dtype).bits);
   if (column.planes != 1 && (column.planes < 2 || column.planes != bits / 8)) return false;
   if (column.frame_size > kMaxFrameSize || column.frame_size % column.planes != 0) return false;
+  if (!column.compressed() && (column.planes != 1 || column.dictionary.size != 0)) return false;
   if (!column.needs_index()) {
-    return column.index_width == 0 &&
+    return column.index_width == 0 && column.index.size == 0 &&
            is_product(column.data.size, shard.entry.rows, byte_size(column.field.dtype, column.field.shape));
   }
   return (column.index_width == 4 || column.index_width == 8) &&
@@ -94,7 +95,7 @@ ShardHeader read_shard_header(const std::filesystem::path& path, std::span<const
   const Preamble preamble = decode_preamble(kShardMagic, path, file, file.size());
   const auto bytes = file.subspan(preamble.header_offset);
   if (bytes.size() > kPageSize) will_need(bytes);
-  const auto shard = parse_header<format::Shard>(path, preamble, bytes);
+  const auto shard = parse_header<format::Shard>(path, preamble, bytes, format::Shard::kColumnsFieldNumber);
 
   ShardHeader header{{static_cast<std::int64_t>(shard.rows()), file.size(), preamble.header_hash},
                      shard.body_end(),

@@ -26,7 +26,7 @@ struct ShardQueue::Job {
   std::uint64_t bytes = 0;
   Columns columns;
   std::packaged_task<ShardHeader()> write;
-  std::future<ShardHeader> result;
+  std::shared_future<ShardHeader> result;
 };
 
 ShardQueue::~ShardQueue() {
@@ -62,7 +62,9 @@ void ShardQueue::push(std::filesystem::path path, std::int64_t rows, Columns col
 ShardQueue::Written ShardQueue::pop() {
   const std::shared_ptr<Job> oldest = jobs_.front();
   for (const auto& job : jobs_) {
-    if (!oldest->done() && job->claim()) job->write();
+    if (oldest->done() || !job->claim()) continue;
+    job->write();
+    job->result.get();  // An interrupt that this thread met in a later shard must not wait for its turn.
   }
   while (!oldest->done(std::chrono::milliseconds(50))) poll_interrupt();
   jobs_.pop_front();

@@ -1,9 +1,9 @@
 #include "lib/storage/transaction.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <iomanip>
 #include <sstream>
 #include <utility>
 
@@ -40,6 +40,14 @@ std::optional<Manifest> read_unless_damaged(const fs::path& folder) {
   }
 }
 
+// Any of them may be new: made by this writer, by one that was killed, or by one at work next door.
+void sync_ancestors(const fs::path& folder) {
+  for (fs::path path = folder; path.has_relative_path();) {
+    path = path.parent_path();
+    if (access(path.c_str(), R_OK | W_OK) == 0) sync_folder(path);
+  }
+}
+
 }  // namespace
 
 Transaction::Transaction(const fs::path& folder, std::optional<Mode> mode)
@@ -47,14 +55,14 @@ Transaction::Transaction(const fs::path& folder, std::optional<Mode> mode)
   try {
     if (mode_) make_folders();
     // A folder that will be refused is not touched, not even by a journal.
-    if (!exists_at(folder_ / kJournalName)) check_destination();
-    journal_.emplace(folder_ / kJournalName, O_RDWR | O_CREAT | O_NOFOLLOW);
-    if (!journal_->try_lock()) {
-      journal_.reset();
+    if (const auto names = list_folder(folder_); !names.contains(std::string(kJournalName))) check_destination(names);
+    auto journal = std::make_unique<File>(folder_ / kJournalName, O_RDWR | O_CREAT | O_NOFOLLOW);
+    if (!journal->try_lock()) {
       fail(ErrorCode::locked, folder_, ": another writer holds this dataset. Wait for it, or write elsewhere.");
     }
-    if (clear_up()) journal_->truncate();
-    check_destination();
+    journal_ = std::move(journal);
+    clear_up();
+    check_destination(list_folder(folder_));
     journal_->sync();
     sync_folder(folder_);
   } catch (...) {
@@ -63,32 +71,37 @@ Transaction::Transaction(const fs::path& folder, std::optional<Mode> mode)
   }
 }
 
-fs::path Transaction::partial_path(std::size_t ordinal) const {
-  return folder_ / message(std::setfill('0'), std::setw(5), ordinal, ".partial");
-}
+fs::path Transaction::partial_path(std::size_t ordinal) const { return folder_ / (ordinal_name(ordinal) + ".partial"); }
 
 void Transaction::commit(const Manifest& manifest) {
   const std::string bytes = manifest.encode(folder_ / kManifestName);
+  {
+    const File file(folder_ / kPartialManifest, O_WRONLY | O_CREAT | O_EXCL);
+    file.write(0, bytes_of(bytes));
+    file.sync();
+  }
   if (mode_) {
-    std::string lines = "\n";
+    sync_folder(folder_);  // A journal with lines and no partial manifest beside it means a commit that happened.
+    std::string lines;
     for (const std::string& name : shard_names(manifest)) {
       if (old_shards_.erase(name) == 0) lines += "adds " + name + '\n';
     }
     for (const std::string& name : old_shards_) lines += "replaces " + name + '\n';
-    journal_->write(journal_->size(), bytes_of(lines));
+    journal_->write(0, bytes_of(lines));
     journal_->sync();
     for (std::size_t i = base_.shards.size(); i < manifest.shards.size(); ++i) {
       rename_file(partial_path(i), folder_ / shard_name(i, manifest.shards[i]));
     }
   }
-  const File file(folder_ / kPartialManifest, O_WRONLY | O_CREAT | O_EXCL);
-  file.write(0, bytes_of(bytes));
-  file.sync();
   sync_folder(folder_);
-  rename_file(file.path(), folder_ / kManifestName);
-  sync_folder(folder_);
-  for (const fs::path& made : folders_made_) sync_folder(made.parent_path());
+  if (!exists_at(folder_ / kManifestName)) sync_ancestors(folder_);
+  rename_file(folder_ / kPartialManifest, folder_ / kManifestName);
   folders_made_.clear();
+  try {
+    sync_folder(folder_);
+  } catch (const Error& error) {
+    fail(error.code(), error.what(), ". The new dataset is in place, but a power cut may undo that.");
+  }
   finish();
 }
 
@@ -105,8 +118,7 @@ void Transaction::make_folders() {
   }
 }
 
-void Transaction::check_destination() {
-  std::set<std::string> names = list_folder(folder_);
+void Transaction::check_destination(std::set<std::string> names) {
   names.erase(std::string(kJournalName));
   const bool has_manifest = names.contains(std::string(kManifestName));
   const bool is_empty = names.empty();
@@ -124,12 +136,13 @@ void Transaction::check_destination() {
     fail(ErrorCode::already_exists, folder_,
          ": already exists, is not empty, and is not a Stoker dataset. Write to a new or empty folder.");
   }
-  if (has_manifest && mode_ == Mode::create) {
+  if (!has_manifest) fail_manifest_lost(folder_);
+  if (mode_ == Mode::create) {
     fail(ErrorCode::already_exists, folder_,
          ": a dataset already exists here. Append to it, overwrite it, or write elsewhere.");
   }
   // Where the manifest is damaged, shards beside it show that the folder is a dataset all the same.
-  if (mode_ == Mode::overwrite && has_manifest && !names.empty() && !read_unless_damaged(folder_)) {
+  if (mode_ == Mode::overwrite && !names.empty() && !read_unless_damaged(folder_)) {
     old_shards_ = names;
     return;
   }
@@ -138,35 +151,45 @@ void Transaction::check_destination() {
   if (mode_ == Mode::append) base_ = std::move(old);
 }
 
-// Deletes what the journal names and the manifest does not. False if a damaged manifest leaves that open.
-bool Transaction::clear_up() {
-  std::vector<std::string> doomed;
-  std::ranges::copy_if(list_folder(folder_), std::back_inserter(doomed), is_partial_name);
-  bool settled = true;
-  if (journal_->size() > 0) {
-    const bool has_manifest = exists_at(folder_ / kManifestName);
-    const std::optional<Manifest> manifest = has_manifest ? read_unless_damaged(folder_) : Manifest();
-    settled = manifest.has_value();
-    const std::set<std::string> kept = settled ? shard_names(*manifest) : std::set<std::string>();
-    std::istringstream lines(journal_->read(0, journal_->size()));
-    for (std::string line; settled && std::getline(lines, line);) {
-      const std::string name = line.substr(line.find(' ') + 1);
-      const bool expendable = line.starts_with("adds ") || (has_manifest && line.starts_with("replaces "));
-      if (expendable && is_shard_name(name) && !kept.contains(name)) doomed.push_back(name);
-    }
+// The shards that the journal names and the dataset does not need.
+std::vector<std::string> Transaction::expendable_shards() const {
+  const std::optional<Manifest> manifest =
+      exists_at(folder_ / kManifestName) ? read_unless_damaged(folder_) : std::nullopt;
+  const std::set<std::string> kept = manifest ? shard_names(*manifest) : std::set<std::string>();
+  // Without a manifest to ask, the partial one tells whether the commit happened.
+  const std::string_view losers = exists_at(folder_ / kPartialManifest) ? "adds " : "replaces ";
+  std::vector<std::string> names;
+  std::istringstream lines(journal_->read(0, journal_->size()));
+  for (std::string line; std::getline(lines, line);) {
+    const std::string name = line.substr(line.find(' ') + 1);
+    if (is_shard_name(name) && (manifest ? !kept.contains(name) : line.starts_with(losers))) names.push_back(name);
   }
-  if (doomed.empty()) return settled;
-  sync_folder(folder_);  // The manifest that was just read must be the one that survives a power cut.
-  for (const std::string& name : doomed) remove_file(folder_ / name);
-  sync_folder(folder_);
-  return settled;
+  return names;
+}
+
+// Leaves the journal empty, and none of an earlier transaction's files. It may be cut off at any point.
+void Transaction::clear_up() const {
+  const auto remove_all = [this](const std::vector<std::string>& names) {
+    for (const std::string& name : names) remove_file(folder_ / name);
+    if (!names.empty()) sync_folder(folder_);
+  };
+  if (journal_->size() > 0) {
+    sync_folder(folder_);  // What decides the shards' fate must be what survives a power cut.
+    remove_all(expendable_shards());
+    journal_->truncate();
+    journal_->sync();
+  }
+  std::vector<std::string> partial;
+  std::ranges::copy_if(list_folder(folder_), std::back_inserter(partial), is_partial_name);
+  remove_all(partial);
 }
 
 void Transaction::finish() noexcept {
   if (generation_ != process_generation()) return;  // It is the parent's.
   if (journal_) {
     try {
-      if (clear_up()) remove_file(journal_->path());
+      clear_up();
+      remove_file(journal_->path());
     } catch (...) {  // NOLINT(bugprone-empty-catch): the journal stays, so the next writer tries again.
     }
     journal_->unlock();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,7 +18,7 @@ namespace stoker {
 // the old dataset or the new one, and the next transaction clears up the rest.
 //
 // The journal is the lock. While it exists, files named "*.partial" are a writer's own. Before a
-// shard gets its real name, or is replaced, the journal names it.
+// shard gets its real name, or is replaced, the journal names it. Renaming the partial manifest is the commit.
 class Transaction {
  public:
   // Throws if the folder does not suit the mode. Without a mode it is a repair: the shards stay, and
@@ -37,15 +38,16 @@ class Transaction {
 
  private:
   void make_folders();
-  void check_destination();
-  bool clear_up();
+  void check_destination(std::set<std::string> names);
+  std::vector<std::string> expendable_shards() const;
+  void clear_up() const;
   void finish() noexcept;
 
   std::filesystem::path folder_;
   std::optional<Mode> mode_;
   std::uint64_t generation_;
   std::vector<std::filesystem::path> folders_made_;
-  std::optional<File> journal_;
+  std::unique_ptr<File> journal_;  // Null unless it is locked.
   Manifest base_;
   std::set<std::string> old_shards_;
 };

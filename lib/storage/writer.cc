@@ -36,7 +36,10 @@ class Writer::Impl {
         guard_(folder(), manifest_.schema, options_.schema),
         rows_(manifest_.rows),
         queue_(options_) {
-    if (options_.schema) manifest_.widen_schema(folder(), *options_.schema, 0);
+    if (options_.schema) {
+      manifest_.widen_schema(folder(), *options_.schema, 0);
+      check_compressed_fields();
+    }
     for (const auto& [name, value] : options_.metadata) manifest_.metadata[name] = value;
   }
 
@@ -92,12 +95,7 @@ class Writer::Impl {
 
   void commit() {
     check_open();
-    for (const auto& [name, compression] : options_.compress_fields) {
-      if (rows_ > 0 && !manifest_.schema.find(name)) {
-        fail(ErrorCode::not_found, folder(), ": cannot compress ", in_quotes(name), ": no such field in ",
-             manifest_.schema);
-      }
-    }
+    if (rows_ > 0) check_compressed_fields();
     closed_ = true;
     end_shard();
     while (queue_.size() > 0) manifest_.add_shard(queue_.pop().header);
@@ -108,6 +106,14 @@ class Writer::Impl {
   }
 
  private:
+  void check_compressed_fields() const {
+    for (const auto& [name, compression] : options_.compress_fields) {
+      if (manifest_.schema.find(name)) continue;
+      fail(ErrorCode::not_found, folder(), ": cannot compress ", in_quotes(name), ": no such field in ",
+           manifest_.schema);
+    }
+  }
+
   // A failure halfway leaves rows half added, so it closes the writer.
   template <typename Change>
   void change(const Change& apply) {
