@@ -24,6 +24,7 @@ LIBRARIES = {
     "dlpack": _library(["dlpack/dlpack.h"], conda = "dlpack=1.3"),
     "fmt": _library(["fmt/core.h"], pc = "fmt", apt = "libfmt-dev"),
     "indicators": _library(["indicators/progress_bar.hpp"], conda = "indicators=2.3"),
+    "isal": _library(["isa-l/igzip_lib.h", "isa-l.h"], pc = "libisal", apt = "libisal-dev"),
     "libarchive": _library(["archive.h", "archive_entry.h"], pc = "libarchive", apt = "libarchive-dev"),
     "lmdb": _library(["lmdb.h"], pc = "lmdb", apt = "liblmdb-dev"),
     "nlohmann_json": _library(["nlohmann/json.hpp"], target = "json", apt = "nlohmann-json3-dev"),

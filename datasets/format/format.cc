@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <limits>
 #include <optional>
 #include <utility>
+
+#include "datasets/format/blocks.h"
+#include "datasets/format/context.h"
 
 namespace stoker {
 namespace {
@@ -12,9 +15,12 @@ namespace {
 constexpr std::array<std::string_view, 9> kCompressorExtensions = {".gz",   ".gzip", ".zlib", ".zz", ".zst",
                                                                    ".zstd", ".xz",   ".bz2",  ".lz4"};
 
-// Whether `name` is `parent`, or a dotted name below it.
-bool is_within(std::string_view name, std::string_view parent) {
-  return name.starts_with(parent) && (name.size() == parent.size() || name[parent.size()] == '.');
+constexpr std::int64_t kSampleBytes = std::int64_t{2} << 20;
+
+std::string lower_name(const std::filesystem::path& path) {
+  std::string name = path.filename();
+  std::ranges::transform(name, name.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  return name;
 }
 
 class ReadySource final : public Source {
@@ -23,8 +29,7 @@ class ReadySource final : public Source {
 
   std::optional<Chunk> next() override {
     if (!rows_) return std::nullopt;
-    std::uint64_t bytes = 0;
-    for (const auto& [name, column] : *rows_) bytes += column.bytes().size();
+    const std::uint64_t bytes = byte_count(*rows_);
     auto decode = [rows = *std::exchange(rows_, std::nullopt)]() mutable { return std::move(rows); };
     return Chunk{std::move(decode), bytes, 1};
   }
@@ -37,23 +42,39 @@ class ReadySource final : public Source {
 
 }  // namespace
 
-std::string plain_name(const std::filesystem::path& path) {
-  std::string name = path.filename();
-  std::ranges::transform(name, name.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+std::string_view compressor_extension(const std::filesystem::path& path) {
+  const std::string name = lower_name(path);
   for (const std::string_view extension : kCompressorExtensions) {
-    if (name.ends_with(extension)) return name.substr(0, name.size() - extension.size());
+    if (name.ends_with(extension)) return extension;
   }
-  return name;
+  return {};
+}
+
+std::string plain_name(const std::filesystem::path& path) {
+  const std::string name = lower_name(path);
+  return name.substr(0, name.size() - compressor_extension(path).size());
 }
 
 std::string file_stem(const std::filesystem::path& path) {
   return std::filesystem::path(path.filename().native().substr(0, plain_name(path).size())).stem();
 }
 
+bool is_within(std::string_view name, std::string_view parent) {
+  return name.starts_with(parent) && (name.size() == parent.size() || name[parent.size()] == '.');
+}
+
 bool is_wanted(const SourceOptions& options, std::string_view field) {
   return options.fields.empty() || std::ranges::any_of(options.fields, [field](const std::string& wanted) {
            return is_within(field, wanted) || is_within(wanted, field);
          });
+}
+
+void survey_files(std::span<const std::filesystem::path> files, Survey survey,
+                  const std::function<void(const std::filesystem::path&, std::int64_t& budget)>& look) {
+  std::int64_t budget = survey == Survey::sample ? kSampleBytes : std::numeric_limits<std::int64_t>::max();
+  for (const std::filesystem::path& file : files) {
+    if (budget > 0) in_context([&] { look(file, budget); }, file);
+  }
 }
 
 std::unique_ptr<Source> source_of(Columns rows, Metadata metadata) {

@@ -71,13 +71,14 @@ std::unique_ptr<Source> open_weights(const std::filesystem::path& path, const So
   return source_of(as_one_row(model.weights), std::move(model.metadata));
 }
 
-// Such as model-00001-of-00002.safetensors, beside model.safetensors.index.json.
-bool is_indexed(const std::filesystem::path& path) {
+// For a part such as model-00001-of-00002.safetensors, model.safetensors.index.json if that is beside it.
+std::filesystem::path index_of(const std::filesystem::path& path) {
   const std::string name = path.filename();
   const std::size_t of = name.rfind("-of-");
-  if (of == std::string::npos || of == 0 || !plain_name(path).ends_with(".safetensors")) return false;
+  if (of == std::string::npos || of == 0 || !plain_name(path).ends_with(".safetensors")) return {};
+  const auto index = path.parent_path() / name.substr(0, name.rfind('-', of - 1)).append(kSafetensorsIndexExtension);
   std::error_code error;
-  return exists(path.parent_path() / name.substr(0, name.rfind('-', of - 1)).append(kSafetensorsIndexExtension), error);
+  return exists(index, error) ? index : std::filesystem::path();
 }
 
 }  // namespace
@@ -85,7 +86,7 @@ bool is_indexed(const std::filesystem::path& path) {
 Format safetensors_format() {
   return {.name = "safetensors",
           .extensions = {".safetensors", kSafetensorsIndexExtension},
-          .is_companion = is_indexed,
+          .belongs_to = index_of,
           .open = open_weights,
           .sink = write_safetensors};
 }

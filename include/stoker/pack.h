@@ -15,7 +15,7 @@ namespace stoker {
 
 struct Progress {
   std::int64_t rows = 0;
-  std::uint64_t bytes = 0;  // Of the values so far.
+  std::uint64_t bytes = 0;  // Of the values that were packed, or the files that were exported.
   double fraction = 0;      // From 0 to 1. It may fall back, if a late value changes a field's type.
 };
 
@@ -25,9 +25,6 @@ using OnProgress = std::function<void(const Progress&)>;
 struct PackOptions {
   SourceOptions source{};
   WriterOptions writer{};
-  // For an input that is a Stoker dataset: checks it first, and leaves out the rows that are damaged.
-  // `source.warn` is told which.
-  bool skip_damaged = false;
   OnProgress progress{};
 };
 

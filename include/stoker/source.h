@@ -32,9 +32,12 @@ struct SourceOptions {
   std::optional<std::int64_t> eos{};
   std::int64_t chunk = 0;
 
+  // For a Stoker dataset: checks it first, and leaves out the rows that are damaged.
+  bool skip_damaged = false;
+
   // Counts the calling thread. 0 means one for each usable core. The rows do not depend on it.
   int threads = 0;
-  // Told of each file in a folder that is left out.
+  // Told, on the caller's thread, of each file or row that is left out.
   std::function<void(const std::string&)> warn{};
 };
 

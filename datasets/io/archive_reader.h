@@ -1,0 +1,77 @@
+#pragma once
+
+#include <clocale>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "datasets/io/stream.h"
+
+struct archive;
+
+namespace stoker {
+
+// Opens the same bytes again, from an offset on.
+using Reopen = std::function<std::unique_ptr<Stream>(std::uint64_t offset)>;
+
+// The members of an archive in order, through libarchive. As a Stream it reads the current member.
+class ArchiveReader final : public Stream {
+ public:
+  struct Member {
+    std::string name;
+    bool is_link = false;
+  };
+
+  static std::unique_ptr<ArchiveReader> tar(std::unique_ptr<Stream> stream);
+  static std::unique_ptr<ArchiveReader> zip(Reopen reopen);
+  // The content of a zstd, xz, bzip2 or lz4 stream.
+  static std::unique_ptr<Stream> decompress(std::unique_ptr<Stream> stream);
+
+  // Moves to the next file or link. Empty at the end.
+  std::optional<Member> next();
+  // Reads the rest of the member, which checks its checksum.
+  void finish_member();
+
+  double progress() const override { return stream_->progress(); }
+
+ private:
+  enum class Kind : std::uint8_t { tar, zip, compressed };
+
+  ArchiveReader(Kind kind, std::unique_ptr<Stream> stream, Reopen reopen);
+
+  std::size_t produce(std::span<std::byte> out) override;
+  std::optional<std::uint64_t> unproduced() const override { return left_; }
+
+  std::int64_t supply(const void** block) noexcept;
+  std::int64_t seek(std::int64_t offset, int whence) noexcept;
+  [[noreturn]] void fail_archive() const;
+
+  Kind kind_;
+  std::unique_ptr<Stream> stream_;
+  Reopen reopen_;
+  std::int64_t size_ = 0;
+  std::int64_t position_ = 0;
+  std::size_t block_size_ = 0;
+  std::exception_ptr failure_;  // Of the stream, which must not unwind through libarchive.
+  std::optional<std::uint64_t> left_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
+// libarchive converts names to and from the thread's locale. This fixes the locale while it lives.
+class ThreadLocale {
+ public:
+  explicit ThreadLocale(bool utf8);
+  ThreadLocale(const ThreadLocale&) = delete;
+  ThreadLocale& operator=(const ThreadLocale&) = delete;
+  ~ThreadLocale();
+
+ private:
+  locale_t previous_;
+};
+
+}  // namespace stoker

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+namespace stoker {
+
+// Compares runs of digits as numbers, so that "2" comes before "10".
+bool naturally_before(std::string_view a, std::string_view b);
+void sort_naturally(std::vector<std::filesystem::path>& paths);
+
+// A folder's entries in natural order, without those whose names start with a dot.
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
+
+// These follow symbolic links, and are false for what is missing or out of reach.
+bool is_folder(const std::filesystem::path& path);
+bool is_file(const std::filesystem::path& path);
+
+}  // namespace stoker
