@@ -1,0 +1,13 @@
+load("//bazel:rules.bzl", "stoker_library")
+
+stoker_library(
+    name = "array",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//datasets:__subpackages__"],
+    deps = [
+        "//:stoker",
+        "//datasets/format",
+        "//datasets/io",
+    ],
+)

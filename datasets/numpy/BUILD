@@ -1,0 +1,17 @@
+load("//bazel:rules.bzl", "stoker_library")
+
+stoker_library(
+    name = "numpy",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//datasets:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//:stoker",
+        "//datasets/array",
+        "//datasets/format",
+        "//datasets/io",
+    ],
+)

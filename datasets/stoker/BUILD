@@ -1,0 +1,16 @@
+load("//bazel:rules.bzl", "stoker_library")
+
+stoker_library(
+    name = "stoker",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//datasets:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//:stoker",
+        "//datasets/format",
+        "//datasets/io",
+    ],
+)
