@@ -1,6 +1,13 @@
 load("//bazel:rules.bzl", "stoker_library")
 
 FORMATS = [
+    "//datasets/cifar",
+    "//datasets/idx",
+    "//datasets/numpy",
+    "//datasets/onnx",
+    "//datasets/safetensors",
+    "//datasets/stoker",
+    "//datasets/tokens",
 ]
 
 stoker_library(
@@ -13,5 +20,8 @@ stoker_library(
     deps = [
         "//:stoker",
         "//datasets/format",
+        "//datasets/io",
+        "@fmt",
+        "@onetbb//:tbb",
     ] + FORMATS,
 )

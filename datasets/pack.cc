@@ -1,0 +1,77 @@
+#include "stoker/pack.h"
+
+#include <set>
+
+#include "datasets/format/blocks.h"
+#include "datasets/format/context.h"
+#include "datasets/reader.h"
+
+namespace stoker {
+namespace {
+
+// Metadata says what values mean, as the names of classes do, so new rows must not change it for the old.
+void check_appended_metadata(const Metadata& old, const Metadata& added, const std::filesystem::path& destination) {
+  for (const auto& [name, value] : added) {
+    if (const auto known = old.find(name); known != old.end() && known->second != value) {
+      fail(ErrorCode::mismatch, "its metadata ", in_quotes(name), " differs from that of ", destination);
+    }
+  }
+}
+
+void write_metadata(const Findings& findings, const Metadata& overriding, Writer& writer) {
+  for (const auto& [name, value] : findings.metadata) {
+    if (!overriding.contains(name)) writer.set_metadata(name, value);
+  }
+  for (const auto& [field, metadata] : findings.field_metadata) {
+    if (!writer.schema().find(field)) continue;
+    for (const auto& [name, value] : metadata) writer.set_field_metadata(field, name, value);
+  }
+}
+
+Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path& destination,
+                   const PackOptions& options, Survey survey) {
+  Reader reader(inputs, options.source, survey);
+  Writer writer(destination, options.writer);
+  const Metadata old_metadata = writer.size() > 0 ? Dataset::open(destination).metadata() : Metadata{};
+  Progress progress;
+  bool has_fields = false;
+  while (const std::optional<Columns> block = reader.next()) {
+    try {
+      writer.append_columns(*block);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::io) throw;
+      fail(error.code(), reader.current(), ": ", error.what());
+    }
+    for (const auto& [name, column] : *block) has_fields |= column.typed();
+    progress = {progress.rows + row_count(*block), progress.bytes + byte_count(*block), reader.progress()};
+    if (options.progress) options.progress(progress);
+  }
+  if (!has_fields) fail(ErrorCode::corrupt, reader.current(), ": it is empty: there is no field to pack");
+  in_context([&] { check_appended_metadata(old_metadata, reader.findings().metadata, destination); }, reader.current());
+  write_metadata(reader.findings(), options.writer.metadata, writer);
+  writer.commit();
+  progress.fraction = 1;
+  return progress;
+}
+
+}  // namespace
+
+// Types are guessed from a sample, which nearly always gives what all the input would. If not, it starts again.
+Progress pack(const std::vector<Input>& inputs, const std::filesystem::path& destination, const PackOptions& options) {
+  PackOptions once = options;
+  std::set<std::string> warned;
+  once.source.warn = [&](const std::string& text) {
+    if (options.source.warn && warned.insert(text).second) options.source.warn(text);
+  };
+  try {
+    return pack_once(inputs, destination, once, Survey::sample);
+  } catch (const SampleTooSmall&) {
+    try {
+      return pack_once(inputs, destination, once, Survey::whole);
+    } catch (const SampleTooSmall&) {
+      fail(ErrorCode::io, inputs.front().path, ": the input changed while it was read");
+    }
+  }
+}
+
+}  // namespace stoker
