@@ -1,0 +1,61 @@
+// The commands that write: pack, merge, export and repair.
+#include <iostream>
+
+#include "lib/tensor/message.h"
+#include "stoker/maintenance.h"
+#include "tools/stoker/commands.h"
+#include "tools/stoker/meter.h"
+#include "tools/stoker/text.h"
+
+namespace stoker::tool {
+namespace {
+
+OnProgress shown_on(Meter& meter) {
+  return [&meter](const Progress& progress) { meter.update(progress.fraction, progress.bytes); };
+}
+
+// Such as "train: 60,000 rows, 2 fields, 1 shard, 45.0 MiB".
+std::string summary(const std::filesystem::path& path) {
+  const DatasetInfo info = inspect(path);
+  return message(path, ": ", counted(info.rows, "row"), ", ", counted(info.fields.size(), "field"), ", ",
+                 counted(info.shards.size(), "shard"), ", ", size_text(info.stored_bytes));
+}
+
+}  // namespace
+
+void execute(Pack command) {
+  Meter meter("Packing");
+  PackOptions& options = command.options;
+  options.source.threads = options.writer.threads;
+  options.progress = shown_on(meter);
+  options.source.warn = [&](const std::string& text) {
+    meter.clear();
+    std::cerr << "stoker: warning: " << printable(text) << '\n';
+  };
+  const Progress done = pack(command.inputs, command.output, options);
+  const std::string timing = meter.finish(done.bytes);
+  const std::string verb =
+      options.writer.mode == Mode::append ? "Appended " + counted(done.rows, "row") + " to " : "Packed ";
+  std::cout << verb << summary(command.output) << ", " << timing << '\n';
+}
+
+void execute(const Merge& command) {
+  merge(command.parts, command.output, command.mode);
+  std::cout << "Merged " << counted(command.parts.size(), "part") << " into " << summary(command.output) << '\n';
+}
+
+void execute(Export command) {
+  Meter meter("Exporting");
+  command.options.progress = shown_on(meter);
+  const Progress done = export_dataset(command.selection.open(), command.output, command.options);
+  const std::string timing = meter.finish(done.bytes);
+  std::cout << message("Exported ", command.output, ": ", counted(done.rows, "row"), ", ", size_text(done.bytes), ", ",
+                       timing, '\n');
+}
+
+void execute(const Repair& command) {
+  repair(command.dataset);
+  std::cout << "Repaired " << summary(command.dataset) << '\n';
+}
+
+}  // namespace stoker::tool
