@@ -122,7 +122,7 @@ class Expander {
  private:
   // It is a list of sources, unless it has a folder that is none. Then its folders are classes.
   void add_folder(const path& folder, const std::string& name) {
-    std::vector<path> entries = list_folder(folder);
+    std::vector<path> entries = list_entries(folder);
     const auto is_class = [](const path& entry) { return is_folder(entry) && recognize(entry) == nullptr; };
     if (forced_ == nullptr && std::ranges::any_of(entries, is_class)) {
       files_.push_back({folder, &format_named("folders"), name});

@@ -44,7 +44,7 @@ void sort_naturally(std::vector<std::filesystem::path>& paths) {
   std::ranges::sort(paths, [](const auto& a, const auto& b) { return naturally_before(a.native(), b.native()); });
 }
 
-std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder) {
+std::vector<std::filesystem::path> list_entries(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> entries;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {

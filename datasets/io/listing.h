@@ -11,7 +11,7 @@ bool naturally_before(std::string_view a, std::string_view b);
 void sort_naturally(std::vector<std::filesystem::path>& paths);
 
 // A folder's entries in natural order, without those whose names start with a dot.
-std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
+std::vector<std::filesystem::path> list_entries(const std::filesystem::path& folder);
 
 // These follow symbolic links, and are false for what is missing or out of reach.
 bool is_folder(const std::filesystem::path& path);

@@ -79,7 +79,7 @@ class DatasetSource final : public Source {
 bool is_dataset(const std::filesystem::path& path) {
   if (!is_folder(path)) return false;
   return is_file(path / "manifest.pb") ||
-         std::ranges::any_of(list_folder(path), [](const auto& entry) { return entry.extension() == ".shard"; });
+         std::ranges::any_of(list_entries(path), [](const auto& entry) { return entry.extension() == ".shard"; });
 }
 
 }  // namespace
