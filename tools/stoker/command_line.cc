@@ -135,7 +135,8 @@ void describe(CLI::App& app, Pack& command) {
   option(app, "SOURCE", "", "A file, folder or quoted pattern, perhaps as NAME=SOURCE",
          [&](const std::string& text) { command.inputs.push_back(Input::parse(text)); })
       ->required()
-      ->expected(1, -1);
+      ->expected(1, -1)
+      ->allow_extra_args();
   add_destination(app, command.output, writer.mode);
   add_source_options(app, command.options.source);
   option(app, "--compress", "[FIELD=]CODEC", "none, zstd or zstd:LEVEL, for all fields or for one",
@@ -163,7 +164,8 @@ Examples:
 void describe(CLI::App& app, Merge& command) {
   option(app, "PART", "", "Datasets, in order", [&](const std::string& text) { command.parts.emplace_back(text); })
       ->required()
-      ->expected(1, -1);
+      ->expected(1, -1)
+      ->allow_extra_args();
   add_destination(app, command.output, command.mode);
   app.footer("Example:\n  stoker merge part-0 part-1 -o train");
 }
