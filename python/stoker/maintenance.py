@@ -52,7 +52,7 @@ def info(path: Path) -> DatasetInfo:
 
 
 def verify(path: Path) -> list[Damage]:
-    """Checks every byte, and returns all that is wrong with the shards. Raises if the manifest is unreadable."""
+    """Checks every byte, and returns all that is wrong with the manifest and the shards."""
     return [Damage(*damage) for damage in _native.verify(path)]
 
 
