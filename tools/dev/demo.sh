@@ -23,7 +23,7 @@ stoker() {
 build //:tool
 if (($#)); then
   sources=("$@")
-elif [[ -d $fashion ]] || apt_install dataset-fashion-mnist; then
+elif [[ -d $fashion ]] || { apt_install dataset-fashion-mnist && [[ -d $fashion ]]; }; then
   sources=("image=$fashion/train-images-idx3-ubyte.gz" "label=$fashion/train-labels-idx1-ubyte.gz")
 else
   say "Debian's dataset-fashion-mnist cannot be installed here, so this demo uses generated data of the same shape"

@@ -19,9 +19,9 @@ on() {
 
 clang_format() { on '*.cc *.h *.proto' "$linters/bin/clang-format" "$@"; }
 
-# Bazel 7 has the C++ and protobuf rules built in, so the stand-ins and aspects need no load for them.
+# Bazel 7 has the C++, protobuf and shell rules built in, so the stand-ins and aspects need no load for them.
 buildifier() {
-  on '*BUILD *WORKSPACE *.bazel *.bzl' "$buildifier" --warnings=-native-cc-common,-native-cc-info "$@"
+  on '*BUILD *WORKSPACE *.bazel *.bzl' "$buildifier" --warnings=-native-cc-common,-native-cc-info,-native-sh-test "$@"
 }
 
 # MODULE.bazel, with the list of installed libraries taken from their table.

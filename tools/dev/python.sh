@@ -31,7 +31,7 @@ environment() {
 }
 
 # Both environments have one Python, so one extension serves them.
-build() {
+build_extension() {
   [[ -e $("$light/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
     require python3-dev
   "$light/bin/python" "$root/python/building/extension.py"
@@ -39,7 +39,7 @@ build() {
 }
 
 run_pytest() {
-  build
+  build_extension
   cd "$root" && exec "$venv/bin/pytest" "${all[@]}" "$@"
 }
 
@@ -57,7 +57,7 @@ case $command in
   test) run_pytest --quiet --junitxml="${arguments[0]}" ;;
   pytest) run_pytest "${arguments[@]}" ;;
   run)
-    build
+    build_extension
     exec "$venv/bin/python" "${arguments[@]}"
     ;;
   mypy) cd "$root" && exec "$light/bin/mypy" --no-error-summary ;;
