@@ -19,11 +19,13 @@ stoker_binary(
     linkshared = True,
     tags = ["manual"],
     deps = [
+        "//:datasets",
         "//:dlpack",
         "//:stoker",
         "//datasets/arrow",
         "//lib/profile:graphviz",
         "//lib/tensor",
+        "//tools/stoker:run",
         "@dlpack",
         "@nanobind",
     ],

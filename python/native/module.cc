@@ -48,5 +48,6 @@ NB_MODULE(_native, module) {
   bind_loader(module);
   bind_writer(module);
   bind_maintenance(module);
+  bind_files(module);
   bind_tensor_proto(module);
 }

@@ -10,6 +10,7 @@ from stoker.batch import Batch
 from stoker.dataset import Dataset
 from stoker.dataset import open as open
 from stoker.errors import Error, OutOfRangeError
+from stoker.files import Progress, export, export_format_names, format_names, pack, read
 from stoker.loader import Loader, Mixture, TokenBudget
 from stoker.maintenance import Damage, DatasetInfo, FieldInfo, evict, info, merge, repair, verify
 from stoker.profile import Profile
