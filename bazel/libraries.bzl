@@ -17,6 +17,7 @@ def _library(headers, pc = None, target = None, apt = None, conda = None, module
 # Keep each entry on one line, which is how ./dev reads them.
 # Later builds of Catch2 on conda-forge need a newer libstdc++ than g++ 12 has.
 LIBRARIES = {
+    "boost.beast": _library(["boost/beast/version.hpp"], apt = "libboost-dev"),
     "boost.interprocess": _library(["boost/interprocess/file_mapping.hpp"], apt = "libboost-dev", module = "boost.interprocess"),
     "catch2": _library(["catch2/catch_version_macros.hpp"], pc = "catch2-with-main", target = "catch2_main", conda = "catch2=3.8.0"),
     "cli11": _library(["CLI/Version.hpp"], apt = "libcli11-dev"),

@@ -17,12 +17,6 @@ constexpr std::array<std::string_view, 9> kCompressorExtensions = {".gz",   ".gz
 
 constexpr std::int64_t kSampleBytes = std::int64_t{2} << 20;
 
-std::string lower_name(const std::filesystem::path& path) {
-  std::string name = path.filename();
-  std::ranges::transform(name, name.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
-  return name;
-}
-
 class ReadySource final : public Source {
  public:
   ReadySource(Columns rows, Metadata metadata) : rows_(std::move(rows)), metadata_(std::move(metadata)) {}
@@ -42,8 +36,14 @@ class ReadySource final : public Source {
 
 }  // namespace
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  return lower;
+}
+
 std::string_view compressor_extension(const std::filesystem::path& path) {
-  const std::string name = lower_name(path);
+  const std::string name = lower_case(path.filename().native());
   for (const std::string_view extension : kCompressorExtensions) {
     if (name.ends_with(extension)) return extension;
   }
@@ -51,7 +51,7 @@ std::string_view compressor_extension(const std::filesystem::path& path) {
 }
 
 std::string plain_name(const std::filesystem::path& path) {
-  const std::string name = lower_name(path);
+  const std::string name = lower_case(path.filename().native());
   return name.substr(0, name.size() - compressor_extension(path).size());
 }
 

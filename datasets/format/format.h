@@ -50,6 +50,9 @@ struct Format {
   Sink sink = nullptr;
 };
 
+// Of ASCII letters.
+std::string lower_case(std::string_view text);
+
 // Such as ".gz", in lower case, or else empty.
 std::string_view compressor_extension(const std::filesystem::path& path);
 // The file's name in lower case, without a compressor's extension: "A.NPY.gz" gives "a.npy".

@@ -13,7 +13,4 @@ Records::Records() {
   buffer_.truncate(0);
 }
 
-// It stops early, so that the last record seldom makes the buffer grow.
-bool Records::full() const { return buffer_.size() >= kChunkBytes * 3 / 4 || size() >= kMaxChunkRecords; }
-
 }  // namespace stoker

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "datasets/format/context.h"
 #include "stoker/byte_buffer.h"
 #include "stoker/source.h"
 
@@ -22,6 +23,11 @@ inline constexpr std::size_t kMaxChunkRecords = 4096;
 
 void check_record_size(std::uint64_t size);
 
+// It stops early, so that the last record seldom makes a buffer of kChunkBytes grow.
+inline bool is_full_chunk(std::uint64_t bytes, std::size_t records) {
+  return bytes >= kChunkBytes * 3 / 4 || records >= kMaxChunkRecords;
+}
+
 // A chunk's worth of records, end to end and not yet decoded.
 class Records {
  public:
@@ -32,9 +38,19 @@ class Records {
   void end_record() { ends_.push_back(buffer_.size()); }
 
   std::size_t size() const { return ends_.size(); }
-  bool full() const;
+  bool full() const { return is_full_chunk(buffer_.size(), size()); }
   std::span<const std::byte> operator[](std::size_t index) const {
     return buffer_.bytes().first(ends_[index]).subspan(index == 0 ? 0 : ends_[index - 1]);
+  }
+
+  // Calls visit(record) for each. An Error from it gains `noun` and the record's number, which starts at `first`.
+  template <typename Visit>
+  void for_each(std::string_view noun, std::int64_t first, Visit visit) const {
+    std::int64_t number = first;
+    const auto visit_all = [&] {
+      for (std::size_t i = 0; i < size(); ++i, ++number) visit((*this)[i]);
+    };
+    in_context(visit_all, noun, number);
   }
 
  private:

@@ -19,6 +19,10 @@ namespace stoker {
 // Opens the same bytes again, from an offset on.
 using Reopen = std::function<std::unique_ptr<Stream>(std::uint64_t offset)>;
 
+inline bool starts_like_tar(std::string_view head) {
+  return head.size() >= 512 && head.substr(257).starts_with("ustar");
+}
+
 // The members of an archive in order, through libarchive. As a Stream it reads the current member.
 class ArchiveReader final : public Stream {
  public:

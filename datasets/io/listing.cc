@@ -1,7 +1,11 @@
 #include "datasets/io/listing.h"
 
+#include <dirent.h>
+#include <sys/stat.h>
+
 #include <algorithm>
-#include <cstring>
+#include <cerrno>
+#include <memory>
 #include <system_error>
 
 #include "lib/tensor/message.h"
@@ -9,15 +13,15 @@
 namespace stoker {
 namespace {
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 // Removes the digits that the text starts with, and returns them without leading zeros.
 std::string_view take_number(std::string_view& text) {
-  std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  std::string_view digits = text.substr(0, std::ranges::find_if_not(text, is_digit) - text.begin());
   text.remove_prefix(digits.size());
   digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
   return digits;
 }
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 }  // namespace
 
@@ -44,15 +48,28 @@ void sort_naturally(std::vector<std::filesystem::path>& paths) {
   std::ranges::sort(paths, [](const auto& a, const auto& b) { return naturally_before(a.native(), b.native()); });
 }
 
+std::vector<std::string> list_names(const std::filesystem::path& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (!listing) fail_system(folder, "list the folder");
+  std::vector<std::string> names;
+  for (const dirent* entry = nullptr; errno = 0, (entry = readdir(listing.get())) != nullptr;) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  if (errno != 0) fail_system(folder, "list the folder");
+  std::ranges::sort(names, naturally_before);
+  return names;
+}
+
 std::vector<std::filesystem::path> list_entries(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> entries;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (!entry->path().filename().native().starts_with('.')) entries.push_back(entry->path());
-  }
-  if (error) fail(ErrorCode::io, folder, ": cannot list the folder: ", error.message());
-  sort_naturally(entries);
+  for (const std::string& name : list_names(folder)) entries.push_back(folder / name);
   return entries;
+}
+
+std::optional<std::uint64_t> size_unless_folder(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) fail_system(path, "open");
+  return S_ISDIR(status.st_mode) ? std::nullopt : std::optional<std::uint64_t>(status.st_size);
 }
 
 bool is_folder(const std::filesystem::path& path) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +15,12 @@ void sort_naturally(std::vector<std::filesystem::path>& paths);
 
 // A folder's entries in natural order, without those whose names start with a dot.
 std::vector<std::filesystem::path> list_entries(const std::filesystem::path& folder);
+
+// The same as bare names, which is quicker.
+std::vector<std::string> list_names(const std::filesystem::path& folder);
+
+// Follows symbolic links, and throws for what is missing or out of reach.
+std::optional<std::uint64_t> size_unless_folder(const std::string& path);
 
 // These follow symbolic links, and are false for what is missing or out of reach.
 bool is_folder(const std::filesystem::path& path);

@@ -11,6 +11,7 @@ namespace stoker {
 namespace {
 
 constexpr std::uint64_t kStepBytes = std::uint64_t{1} << 20;
+constexpr std::size_t kBufferBytes = std::size_t{64} << 10;
 constexpr std::uint64_t kMostKeptInMemory = std::uint64_t{16} << 20;
 
 [[noreturn]] void fail_cut_short(std::string_view what, std::uint64_t size, std::uint64_t left) {
@@ -110,6 +111,11 @@ std::string_view Stream::peek(std::size_t size) {
     peeked_.resize(held + fill(std::as_writable_bytes(std::span(peeked_)).subspan(held)));
   }
   return std::string_view(peeked_).substr(peeked_from_, size);
+}
+
+std::string_view Stream::buffered(std::size_t size) {
+  if (peeked_.size() - peeked_from_ < size) peek(std::max(size, kBufferBytes));
+  return std::string_view(peeked_).substr(peeked_from_);
 }
 
 std::optional<std::uint64_t> Stream::remaining() const {

@@ -19,6 +19,10 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
 }
 inline std::span<const std::byte> bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+inline std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 // Bytes, and what keeps them alive.
 struct SharedBytes {
   std::span<const std::byte> bytes;
@@ -44,7 +48,9 @@ class Stream {
 
   // The next `size` bytes or fewer, without passing them. Valid until the next call.
   std::string_view peek(std::size_t size);
-  // Passes bytes that `peek` has shown.
+  // Likewise, but `size` bytes or more unless the end comes first. It reads ahead, which makes small reads cheap.
+  std::string_view buffered(std::size_t size);
+  // Passes bytes that those two have shown.
   void skip(std::size_t size) { peeked_from_ += size; }
   bool at_end() { return peek(1).empty(); }
 

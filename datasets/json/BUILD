@@ -1,0 +1,18 @@
+load("//bazel:rules.bzl", "stoker_library")
+
+stoker_library(
+    name = "json",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//datasets:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//:stoker",
+        "//datasets/format",
+        "//datasets/io",
+        "//datasets/nesting",
+        "@simdjson",
+    ],
+)

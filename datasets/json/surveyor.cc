@@ -1,0 +1,172 @@
+#include <array>
+#include <set>
+#include <utility>
+
+#include "datasets/format/format.h"
+#include "datasets/json/json.h"
+#include "datasets/json/node.h"
+#include "lib/tensor/message.h"
+#include "stoker/limits.h"
+
+namespace stoker::json {
+namespace {
+
+constexpr std::size_t kMaxNodes = 50'000;
+
+std::string_view described(Kind kind) {
+  constexpr std::array kNames = {"null", "a boolean", "a number", "a string", "a list", "an object"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+template <typename... Parts>
+[[noreturn]] void reject(ErrorCode code, const Node& node, const Parts&... cause) {
+  if (node.name.empty()) fail(code, cause...);
+  fail(code, "field ", in_quotes(node.name), ": ", cause..., ". Pass --cast ", printable(node.name),
+       "=string to keep each value as text, or leave it out with --fields.");
+}
+
+void observe_number(Node& node, Value number) {
+  if (is_fractional(number)) {
+    node.fractional = true;
+  } else {
+    node.past_int64 |= !number.is_int64();
+    node.negative |= !number.is_uint64();
+    node.past_float64 |= !fits_float64(number);
+  }
+  if (node.fractional && node.past_float64) {
+    reject(ErrorCode::mismatch, node, "it has both fractions and whole numbers that float64 would round");
+  }
+  if (!node.fractional && node.negative && node.past_int64) {
+    reject(ErrorCode::mismatch, node, "it has both negative numbers and ones too large for int64");
+  }
+}
+
+DType dtype_of_leaf(const Node& node) {
+  if (node.kind == Kind::boolean) return DType::boolean;
+  if (node.kind == Kind::string || node.kind == Kind::verbatim || node.kind == Kind::object) return DType::string;
+  if (node.kind == Kind::unknown || node.fractional) return DType::float64;
+  return node.past_int64 ? DType::uint64 : DType::int64;
+}
+
+// Gives the leaves their paths and dtypes. `names` holds the fields that are taken.
+void settle(Node& node, NestedPath path, std::set<std::string>& names) {
+  if (node.is_leaf() && !path.empty()) {
+    if (node.name.empty()) fail(ErrorCode::invalid_argument, "a key is empty. Leave it out with --fields.");
+    if (!names.insert(node.name).second) {
+      fail(ErrorCode::mismatch, "field ", in_quotes(node.name), " comes both from a key with a dot and from an object");
+    }
+    node.dtype = dtype_of_leaf(node);
+    node.path = std::move(path);
+    return;
+  }
+  if (node.kind == Kind::list) ++path.back().lists;
+  if (node.kind == Kind::object) path.emplace_back();
+  for (Node& child : node.children) {
+    if (node.kind == Kind::object) path.back().name = child.key;
+    settle(child, path, names);
+  }
+}
+
+void add_metadata(const Node& node, std::map<std::string, Metadata>& all) {
+  if (node.path.size() > 1 || (node.path.size() == 1 && node.path.front().lists > 1)) {
+    all[node.name].emplace(kNestedPathKey, encode_path(node.path));
+  }
+  for (const Node& child : node.children) add_metadata(child, all);
+}
+
+}  // namespace
+
+class Surveyor::Impl {
+ public:
+  explicit Impl(const SourceOptions& options) : options_(options) {}
+
+  void observe(std::string_view name, std::string_view text) {
+    const Value value = parser_.parse(text);
+    if (name.empty() && !value.is_object()) {
+      fail(ErrorCode::corrupt, "it is ", described(kind_of(value)), ", and each line must be an object",
+           value.is_array() ? ". `jq -c '.[]'` puts a list's objects on lines of their own." : "");
+    }
+    auto root = trees_.roots.find(name);
+    if (root == trees_.roots.end()) {
+      root = trees_.roots.emplace(name, name.empty() ? Node{trees_.nodes++} : member(std::string(name), name)).first;
+    }
+    ++document_;
+    visit(root->second, value);
+  }
+
+  Types finish() {
+    std::set<std::string> names;
+    for (auto& [name, root] : trees_.roots) settle(root, name.empty() ? NestedPath() : NestedPath{{name}}, names);
+    return std::make_shared<const Trees>(std::move(trees_));
+  }
+
+ private:
+  Node member(std::string name, std::string_view key) {
+    if (name.size() > kMaxNameBytes) fail(ErrorCode::limit, "a name may have at most ", kMaxNameBytes, " bytes");
+    Node node{trees_.nodes++, std::move(name), std::string(key)};
+    const auto cast = options_.cast.find(node.name);
+    if (cast != options_.cast.end() && cast->second == DType::string) node.kind = Kind::verbatim;
+    if (!is_wanted(options_, node.name)) node.kind = Kind::unwanted;
+    return node;
+  }
+
+  void visit(Node& node, Value value) {
+    if (node.kind == Kind::verbatim || node.kind == Kind::unwanted) return;
+    const Kind kind = kind_of(value);
+    if (kind == Kind::unknown) {
+      node.regular = false;
+      return;
+    }
+    if (node.kind == Kind::unknown) node.kind = kind;
+    if (node.kind != kind)
+      reject(ErrorCode::mismatch, node, "it is ", described(kind), ", but it was ", described(node.kind));
+    if (kind == Kind::number) observe_number(node, value);
+    if (kind == Kind::list) visit_list(node, value.get_array().value_unsafe());
+    if (kind == Kind::object) visit_object(node, value.get_object().value_unsafe());
+  }
+
+  void visit_list(Node& node, simdjson::dom::array list) {
+    if (node.children.empty()) node.children.push_back({.id = trees_.nodes++, .name = node.name, .regular = true});
+    std::int64_t length = 0;
+    for (const Value element : list) {
+      visit(node.children.front(), element);
+      ++length;
+    }
+    if (node.last_document == document_ && node.last_length != length) node.regular = false;
+    node.last_document = document_;
+    node.last_length = length;
+  }
+
+  void visit_object(Node& node, simdjson::dom::object object) {
+    std::size_t guess = 0;
+    for (const auto& [key, value] : object) {
+      const std::size_t place = node.place_of(key, guess).value_or(node.children.size());
+      if (place == node.children.size()) {
+        if (trees_.nodes >= kMaxNodes)
+          reject(ErrorCode::limit, node, "there are more than ", kMaxNodes, " different keys");
+        node.places.emplace(key, place);
+        node.children.push_back(member(node.name.empty() ? std::string(key) : node.name + '.' + std::string(key), key));
+      }
+      visit(node.children[place], value);
+      guess = place + 1;
+    }
+  }
+
+  const SourceOptions& options_;
+  Parser parser_;
+  Trees trees_;
+  std::uint64_t document_ = 0;
+};
+
+Surveyor::Surveyor(const SourceOptions& options) : impl_(std::make_unique<Impl>(options)) {}
+Surveyor::~Surveyor() = default;
+void Surveyor::observe(std::string_view name, std::string_view text) { impl_->observe(name, text); }
+Types Surveyor::finish() { return impl_->finish(); }
+
+std::map<std::string, Metadata> field_metadata(const Types& types) {
+  std::map<std::string, Metadata> all;
+  for (const auto& [name, root] : types->roots) add_metadata(root, all);
+  return all;
+}
+
+}  // namespace stoker::json

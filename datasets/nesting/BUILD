@@ -1,0 +1,15 @@
+load("//bazel:rules.bzl", "stoker_library")
+
+stoker_library(
+    name = "nesting",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//datasets:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//:stoker",
+        "@nlohmann_json//:json",
+    ],
+)
