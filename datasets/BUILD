@@ -1,13 +1,19 @@
 load("//bazel:rules.bzl", "stoker_library")
 
 FORMATS = [
+    "//datasets/caffe",
     "//datasets/cifar",
+    "//datasets/folders",
     "//datasets/idx",
+    "//datasets/jsonl",
+    "//datasets/mds",
     "//datasets/numpy",
     "//datasets/onnx",
     "//datasets/safetensors",
     "//datasets/stoker",
+    "//datasets/tfrecord",
     "//datasets/tokens",
+    "//datasets/webdataset",
 ]
 
 stoker_library(
@@ -22,6 +28,5 @@ stoker_library(
         "//datasets/format",
         "//datasets/io",
         "@fmt",
-        "@onetbb//:tbb",
     ] + FORMATS,
 )

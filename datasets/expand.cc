@@ -69,6 +69,7 @@ void undo_shell_order(std::vector<Input>& inputs) {
 std::vector<path> without_companions(const std::vector<path>& paths, const Format* forced) {
   std::set<path> listed(paths.begin(), paths.end());
   std::vector<path> sources;
+  std::set<path> owners;
   for (const path& file : paths) {
     path owner;
     for (const Format& format : all_formats()) {
@@ -77,7 +78,12 @@ std::vector<path> without_companions(const std::vector<path>& paths, const Forma
       }
     }
     if (owner.empty() || listed.insert(owner).second) sources.push_back(owner.empty() ? file : owner);
+    if (!owner.empty()) owners.insert(owner);
   }
+  // A folder that stands in for its index covers the files beside that too.
+  std::erase_if(sources, [&](const path& file) {
+    return file != "." && owners.contains(file.has_parent_path() ? file.parent_path() : ".");
+  });
   return sources;
 }
 

@@ -87,6 +87,7 @@ bool is_dataset(const std::filesystem::path& path) {
 Format stoker_format() {
   return {
       .name = "stoker",
+      .extensions = {".shard"},
       .reads_folders = true,
       .recognizes = is_dataset,
       .open = [](const std::filesystem::path& path,

@@ -147,9 +147,9 @@ void describe(CLI::App& app, Pack& command) {
          })
       ->delimiter(',')
       ->take_all();
-  option(app, "--shard-size", "", "Bytes of values in a shard (default: 128MiB)", [&](const std::string& text) {
+  option(app, "--shard-size", "SIZE", "Bytes of values in a shard (default: 128MiB)", [&](const std::string& text) {
     writer.shard_size = integer(text, 1);
-  })->transform(CLI::AsSizeValue(true).description("SIZE"));
+  })->transform(CLI::AsSizeValue(true).description(""));
   add_threads(app, writer.threads);
   app.footer(R"(Sources under one name follow each other. Sources under different names stand side by side.
 

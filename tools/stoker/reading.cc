@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "datasets/format/format.h"
 #include "datasets/preview/contact_sheet.h"
 #include "lib/tensor/message.h"
 #include "stoker/interrupt.h"
@@ -36,10 +37,26 @@ std::vector<std::vector<std::string>> transposed(const std::vector<std::vector<s
   return columns;
 }
 
+// As in `stoker pack`, "a" also stands for "a.b".
+std::vector<std::string> with_members(const std::vector<std::string>& wanted, const Schema& schema) {
+  std::vector<std::string> names;
+  for (const std::string& name : wanted) {
+    bool found = false;
+    for (const Field& field : schema) {
+      if (!is_within(field.name, name)) continue;
+      found = true;
+      if (std::ranges::find(names, field.name) == names.end()) names.push_back(field.name);
+    }
+    if (!found) names.push_back(name);  // For the error.
+  }
+  return names;
+}
+
 }  // namespace
 
 Dataset Selection::open(std::int64_t* first_row) const {
-  Dataset whole = Dataset::open(dataset, {.fields = fields});
+  Dataset whole = Dataset::open(dataset);
+  if (!fields.empty()) whole = whole.select(with_members(fields, whole.schema()));
   if (!rows) return whole;
   const std::int64_t size = whole.size();
   const auto place = [size](std::int64_t bound) {
@@ -80,13 +97,15 @@ void execute(const Verify& command) {
   const std::vector<Damage> damages = verify(command.dataset, [&](std::uint64_t done, std::uint64_t total) {
     meter.update(static_cast<double>(done) / static_cast<double>(std::max<std::uint64_t>(total, 1)), done);
   });
-  const DatasetInfo info = inspect(command.dataset);
-  const std::string timing = meter.finish(info.stored_bytes);
+  meter.clear();
   for (const Damage& damage : damages) std::cerr << printable(damage.message) << '\n';
   if (!damages.empty()) {
+    const bool opens = damages.front().file.filename() != "manifest.pb";
     fail(ErrorCode::corrupt, command.dataset, ": damaged in ", counted(damages.size(), "place"),
-         ". `stoker pack --skip-damaged` copies the other rows to a new dataset.");
+         opens ? ". `stoker pack --skip-damaged` copies the other rows to a new dataset." : "");
   }
+  const DatasetInfo info = inspect(command.dataset);
+  const std::string timing = meter.finish(info.stored_bytes);
   std::cout << message("Verified ", command.dataset, ": ", counted(info.rows, "row"), ", ",
                        counted(info.shards.size(), "shard"), ", ", size_text(info.stored_bytes), ", no damage, ",
                        timing, '\n');

@@ -1,0 +1,19 @@
+load("//bazel:rules.bzl", "stoker_library")
+
+stoker_library(
+    name = "webdataset",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//datasets:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//:stoker",
+        "//datasets/array",
+        "//datasets/format",
+        "//datasets/io",
+        "//datasets/json",
+        "//datasets/numpy",
+    ],
+)
