@@ -1,0 +1,196 @@
+import bz2
+import gzip
+import json
+import lzma
+import math
+import random
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+import stoker
+import zstandard
+from tool_runner import rows, types
+from writers import write_jsonl
+
+CLEAN = '{"id": 1, "text": "é\\n😀"}\n{"id": 2, "text": ""}\n'
+
+
+def pack(tool, documents, *options):
+    write_jsonl("a.jsonl", documents)
+    return tool.pack("a.jsonl", *options)
+
+
+def exported(tool, dataset=None):
+    tool("export", dataset or tool.last, "-o", "back.jsonl", "--overwrite")
+    return [json.loads(line) for line in Path("back.jsonl").read_bytes().splitlines()]
+
+
+def test_values_get_their_types(tool):
+    document = {"i": -1, "u": 2**64 - 1, "f": 0.1, "b": True, "s": 'a\0"', "list": [1, 2], "grid": [[1.5], [2]]}
+    data = pack(tool, [document | {"o": {"x": 1, "y": {"z": "deep"}}}])
+    assert types(data) == {
+        **{"i": "int64", "u": "uint64", "f": "float64", "b": "bool", "s": "string"},
+        **{"list": "int64[2]", "grid": "float64[2,1]", "o.x": "int64", "o.y.z": "string"},
+    }
+    assert rows(data) == [document | {"o.x": 1, "o.y.z": "deep"}]
+
+
+def test_nulls_and_missing_keys_are_optional(tool):
+    data = pack(tool, [{"a": None, "never": None}, {}, {"a": 1, "b": []}])
+    assert types(data) == {"a": "optional int64", "never": "optional float64", "b": "optional float64[0]"}
+    assert rows(data) == [{}, {}, {"a": 1, "b": []}]
+
+
+def test_jagged_lists_and_their_nulls_have_companions(tool):
+    documents = [
+        {"x": [[1, None], None, [3]], "chat": [{"role": "a", "n": 1}, {"role": "b"}]},
+        {"x": [[4]], "chat": []},
+    ]
+    assert rows(pack(tool, documents)) == [
+        {"x": [1, 0, 3], "x.valid": [True, False, True], "x.lengths": [2, 0, 1], "x.lengths.valid": [True, False, True]}
+        | {"chat.role": ["a", "b"], "chat.n": [1, 0], "chat.n.valid": [True, False]},
+        {"x": [4], "x.lengths": [1], "chat.role": [], "chat.n": []},
+    ]
+    assert exported(tool) == documents
+
+
+def random_maker(rng, depth):
+    """A function that makes values of one random type."""
+    kind = rng.choice(["leaf", "list", "even", "object"] if depth else ["leaf"])
+    if kind == "leaf":
+        values = rng.choice([[0, -5, 2**40], [0.5, 1e300, -2.0], ["", "é\t", "ab"], [True, False]])
+        return lambda: rng.choice(values)
+    if kind == "object":
+        members = {key: random_maker(rng, depth - 1) for key in "abc"[: rng.randint(1, 3)]}
+        return lambda: {key: make() for key, make in members.items() if key == "a" or rng.random() < 0.7}
+    make = random_maker(rng, depth - 1)
+    if kind == "even":
+        return lambda: [make(), make()]
+    return lambda: [make() if rng.random() < 0.8 else None for _ in range(rng.randint(0, 3))]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_documents_come_back(tool, seed):
+    rng = random.Random(seed)
+    makers = {f"k{number}": random_maker(rng, 4) for number in range(12)}
+    documents = [{key: make() for key, make in makers.items()} for _ in range(60)]
+    pack(tool, documents)
+    assert exported(tool) == documents
+
+
+def test_a_fraction_after_a_million_whole_numbers_loses_nothing(tool):
+    Path("a.jsonl").write_text('{"x": 1}\n' * 1_000_000 + '{"x": 1.5}\n')
+    values = tool.pack("a.jsonl")["x"]
+    assert values.dtype == "float64" and len(values) == 1_000_001 and values[-1] == 1.5 and (values[:-1] == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [({}, {"x": "new"}), ({"x": None}, {"x": [1]}), ({"x": []}, {"x": ["a"]}), ({"x": 1}, {"x": 2**63})]
+    + [({"x": [[1], [2]]}, {"x": other}) for other in ([[1], [2, 3]], [[1], None])],
+)
+def test_what_comes_late_counts_as_if_it_came_early(tool, early, late):
+    write_jsonl("1.jsonl", [early | {"pad": "." * 1000}] * 3000)
+    write_jsonl("2.jsonl", [late | {"pad": ""}])
+    tool.pack("1.jsonl", "2.jsonl")
+    assert exported(tool)[-1] == late | {"pad": ""}
+    assert types(stoker.open(tool.last)) == types(tool.pack("2.jsonl", "1.jsonl"))
+
+
+def test_nan_and_infinity_pass_as_python_writes_them(tool):
+    document = {"x": [math.nan, math.inf, -math.inf, 1.0], "s": 'NaN \\" Infinity'}
+    pack(tool, [document])
+    assert json.dumps(exported(tool)) == json.dumps([document])
+    assert pack(tool, [document], "--cast", "x=string")[0]["x"].startswith("[NaN,Infinity,-Infinity,1")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        (1, "a", "a string, but it was a number"),
+        (1, True, "a boolean"),
+        ([1], 1, "was a list"),
+        (2**53 + 1, 0.5, "round"),
+    ]
+    + [(-1, 2**63, "negative")],
+)
+def test_values_that_no_type_holds_are_refused_or_kept_as_text(tool, first, second, cause):
+    write_jsonl("a.jsonl", [{"x": first, "y": 0}, {"x": second, "y": 1}])
+    tool.refuse("a.jsonl", says=["a.jsonl", "line 2", '"x"', cause, "--cast x=string"])
+    assert list(tool.pack("a.jsonl", "--cast", "x=string")["x"]) == [json.dumps(x).strip('"') for x in (first, second)]
+    assert rows(tool.pack("a.jsonl", "--fields", "y")) == [{"y": 0}, {"y": 1}]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"a": 1', "not valid JSON"),
+        (b'{"a": 1}{"a": 2}', "not valid JSON"),
+        (b'{"a": 1NaN}', "not valid JSON"),
+        (b'{"b": "\xe9"}', "UTF-8"),
+        (b'{"b": "\\ud800"}', "surrogate"),
+        (b'{"a": 123456789012345678901234567890}', "64 bits"),
+        (b'{"a": 1, "a": 2}', "twice"),
+        (b'[{"a": 1}]', "must be an object"),
+    ],
+)
+@pytest.mark.parametrize("before", [1, 5000])
+def test_a_bad_line_is_named(tool, line, cause, before):
+    Path("a.jsonl").write_bytes((b'{"a": 1}' + b" " * 500 + b"\r\n") * before + b"\n" + line)
+    tool.refuse("a.jsonl", says=["a.jsonl", f"line {before + 2}:", cause])
+
+
+def test_a_dotted_key_cannot_hide_a_nested_one(tool):
+    write_jsonl("a.jsonl", [{"a.b": 1}, {"a": {"b": 2}}])
+    tool.refuse("a.jsonl", says=["a.jsonl", '"a.b"'])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("crlf.jsonl", CLEAN.replace("\n", "\r\n").encode()),
+        ("cr.jsonl", CLEAN.replace("\n", "\r").encode()),
+        ("bom.jsonl", CLEAN.encode("utf-8-sig")),
+        ("joined.jsonl", b"".join(line.encode("utf-8-sig") for line in CLEAN.splitlines(True))),
+        ("blank.jsonl", ("\n \t\r\n" + CLEAN.replace("\n", "\n\n")).encode()),
+        ("unended.jsonl", CLEAN.rstrip().encode()),
+        ("UPPER.JSONL", CLEAN.encode()),
+        ("mes données [1].ndjson", CLEAN.encode()),
+        ("no-extension", CLEAN.encode()),
+        ("a.JSONL.GZ", gzip.compress(CLEAN.encode(), mtime=0)),
+        ("a.json.zst", zstandard.compress(CLEAN.encode())),
+        ("a.jsonl.xz", lzma.compress(CLEAN.encode())),
+        ("a.jsonl.bz2", bz2.compress(CLEAN.encode())),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_as_people_save_it_gives_the_clean_result(tool, name, content):
+    Path(name).write_bytes(content)
+    assert rows(tool.pack(name)) == [json.loads(line) for line in CLEAN.splitlines()]
+
+
+def test_utf16_is_named(tool):
+    Path("a.jsonl").write_text(CLEAN, "utf-16")
+    tool.refuse("a.jsonl", says=["a.jsonl", "UTF-16"])
+
+
+def test_every_dtype_exports_exactly(tool):
+    row = {
+        "half": np.array([0.1], ml_dtypes.bfloat16),
+        "f": np.float32(0.1),
+        "z": np.complex64(1 + 2j),
+        "raw": b"\xff\0",
+    }
+    stoker.write("data", [row | {"none": np.zeros((2, 0)), "u": np.uint64(2**64 - 1), "s": "\x1b\\"}])
+    assert exported(tool, "data") == [
+        {"half": [float(row["half"][0])], "f": float(row["f"]), "z": [1, 2], "raw": "/wA=", "none": [[], []]}
+        | {"u": 2**64 - 1, "s": "\x1b\\"}
+    ]
+
+
+def test_an_export_is_compressed_by_its_extension(tool):
+    pack(tool, [{"a": {"b": 1, "c": 2}, "d": 3}])
+    tool("export", tool.last, "-o", "a.jsonl.gz", "--fields", "a")
+    assert gzip.decompress(Path("a.jsonl.gz").read_bytes()) == b'{"a":{"b":1,"c":2}}\n'

@@ -1,0 +1,1 @@
+from tool_runner import tool  # noqa: F401
