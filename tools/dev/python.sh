@@ -57,6 +57,8 @@ build_extension() {
 
 run_pytest() {
   build_extension
+  build "$("$light/bin/python" "$root/python/building/extension.py" flag)" //:tool
+  export STOKER_TOOL=$root/bazel-bin/tools/stoker/stoker # It starts much sooner than `python -m stoker`.
   cd "$root" && exec "$venv/bin/pytest" "${all[@]}" "$@"
 }
 
