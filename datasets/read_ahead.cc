@@ -105,7 +105,8 @@ class ReadAhead::State : public std::enable_shared_from_this<State> {
       ++open;
     }
     const bool room = lanes_.empty() || (bytes_ < budget_ && open < threads_ && lanes_.size() < 4 * threads_);
-    return room && opened_ < sources_ && read(lock, lanes_.emplace_back(Lane{.index = opened_++}));
+    if (!room || opened_ >= sources_) return false;
+    return read(lock, lanes_.emplace_back(Lane{.index = opened_++}));
   }
 
   // Runs `job` without the lock. What it throws goes into the slot.

@@ -8,7 +8,7 @@
 namespace stoker {
 
 void append_arrow(Writer& writer, ArrowArrayStream* stream) {
-  using namespace arrow;
+  using namespace arrow;  // NOLINT(google-build-using-namespace): this folder's own.
   if (stream->release == nullptr) fail(ErrorCode::invalid_argument, "the Arrow stream has already been read");
   Owned<ArrowArrayStream> source;
   std::swap<ArrowArrayStream>(source, *stream);

@@ -121,6 +121,7 @@ OutputArray Nesting::record_batch(Columns block) const {
   branches.reserve(leaves_.size());
   for (const Leaf& leaf : leaves_) {
     std::vector<MaskedColumn> parts;
+    parts.reserve(leaf.parts.size());
     for (const auto& [values, valid] : leaf.parts) {
       parts.push_back(
           {&schema_[values], {columns, &(*columns)[values].second}, valid ? &(*columns)[*valid].second : nullptr});

@@ -8,7 +8,7 @@
 namespace stoker {
 namespace {
 
-using namespace arrow;
+using namespace arrow;  // NOLINT(google-build-using-namespace): this folder's own.
 
 class Stream {
  public:

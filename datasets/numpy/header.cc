@@ -37,7 +37,7 @@ constexpr std::array<std::pair<std::string_view, DType>, 14> kNumberCodes = {{
 
 const Literal& expect(const Literal& literal, Kind kind) {
   if (literal.kind != kind) fail(ErrorCode::corrupt, "the header does not describe an array");
-  return literal;
+  return literal;  // NOLINT(bugprone-return-const-ref-from-parameter): always a part of the parsed header.
 }
 
 const Literal& entry(const Literal& header, std::string_view key) {

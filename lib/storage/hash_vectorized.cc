@@ -7,6 +7,7 @@
 
 namespace stoker {
 
+// NOLINTNEXTLINE(readability-identifier-naming): the name is a macro.
 std::uint64_t STOKER_HASH(const void* bytes, std::size_t size) { return XXH3_64bits(bytes, size); }
 
 }  // namespace stoker

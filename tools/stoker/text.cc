@@ -35,7 +35,7 @@ std::string size_text(double bytes) {
 }
 
 std::string clipped(std::string_view text, std::size_t width) {
-  const std::string safe = printable(text.substr(0, 4 * (width + 1)));
+  std::string safe = printable(text.substr(0, 4 * (width + 1)));
   if (static_cast<std::size_t>(std::ranges::count_if(safe, starts_character)) <= width) return safe;
   return fmt::format("{:.{}}...", safe, width - 3);
 }
