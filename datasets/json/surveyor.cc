@@ -82,10 +82,7 @@ class Surveyor::Impl {
 
   void observe(std::string_view name, std::string_view text) {
     const Value value = parser_.parse(text);
-    if (name.empty() && !value.is_object()) {
-      fail(ErrorCode::corrupt, "it is ", described(kind_of(value)), ", and each line must be an object",
-           value.is_array() ? ". `jq -c '.[]'` puts a list's objects on lines of their own." : "");
-    }
+    if (name.empty() && !value.is_object()) fail(ErrorCode::corrupt, "it is not an object");
     auto root = trees_.roots.find(name);
     if (root == trees_.roots.end()) {
       root = trees_.roots.emplace(name, name.empty() ? Node{trees_.nodes++} : member(std::string(name), name)).first;

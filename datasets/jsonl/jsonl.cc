@@ -1,12 +1,11 @@
 #include "datasets/jsonl/jsonl.h"
 
-#include <algorithm>
-#include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "datasets/format/context.h"
+#include "datasets/format/number_text.h"
 #include "datasets/format/records.h"
 #include "datasets/io/decompress.h"
 #include "datasets/json/json.h"
@@ -15,7 +14,18 @@
 namespace stoker {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r\n";
+// Names the ways in which other JSON is usually mistaken for JSON Lines. `line` has no blanks around it.
+void check_outline(std::string_view line) {
+  if (line.front() == '[') {
+    fail(ErrorCode::corrupt,
+         "it starts a list, and each line must be an object. `jq -c '.[]'` converts a list of objects.");
+  }
+  if (line.front() != '{') {
+    fail(ErrorCode::corrupt, "it starts with ", in_quotes(line.substr(0, 16)), ", and each line must be an object");
+  }
+  if (line == "{") fail(ErrorCode::corrupt, "the object goes on past its line. `jq -c .` puts each on one line.");
+  if (line.ends_with("},")) fail(ErrorCode::corrupt, "not valid JSON: it ends with a comma");
+}
 
 // A chunk's worth of lines.
 struct Lines {
@@ -26,8 +36,10 @@ struct Lines {
   template <typename Visit>
   void for_each(Visit visit) const {
     text.for_each("line ", first, [&](std::span<const std::byte> bytes) {
-      const std::string_view line = without_bom(as_text(bytes));
-      if (line.find_first_not_of(kBlanks) != std::string_view::npos) visit(line);
+      const std::string_view line = trimmed(without_bom(as_text(bytes)));
+      if (line.empty()) return;
+      check_outline(line);
+      visit(line);
     });
   }
 };
@@ -118,10 +130,7 @@ Opener survey_lines(std::span<const std::filesystem::path> files, const SourceOp
   };
 }
 
-bool starts_like_jsonl(std::string_view head) {
-  head = without_bom(head);
-  return head.substr(std::min(head.find_first_not_of(kBlanks), head.size())).starts_with("{\"");
-}
+bool starts_like_jsonl(std::string_view head) { return trimmed(without_bom(head)).starts_with("{\""); }
 
 }  // namespace
 

@@ -113,8 +113,8 @@ def test_nan_and_infinity_pass_as_python_writes_them(tool):
         (1, True, "a boolean"),
         ([1], 1, "was a list"),
         (2**53 + 1, 0.5, "round"),
-    ]
-    + [(-1, 2**63, "negative")],
+        (-1, 2**63, "negative"),
+    ],
 )
 def test_values_that_no_type_holds_are_refused_or_kept_as_text(tool, first, second, cause):
     write_jsonl("a.jsonl", [{"x": first, "y": 0}, {"x": second, "y": 1}])
@@ -133,7 +133,10 @@ def test_values_that_no_type_holds_are_refused_or_kept_as_text(tool, first, seco
         (b'{"b": "\\ud800"}', "surrogate"),
         (b'{"a": 123456789012345678901234567890}', "64 bits"),
         (b'{"a": 1, "a": 2}', "twice"),
-        (b'[{"a": 1}]', "must be an object"),
+        (b'[{"a": 1}]', "jq -c '.[]'"),
+        (b'{\n  "a": 1\n}', "goes on past its line"),
+        (b'{"a": 1},', "ends with a comma"),
+        (b"# note", '"# note"'),
     ],
 )
 @pytest.mark.parametrize("before", [1, 5000])

@@ -70,8 +70,9 @@ def test_members_out_of_order_are_reported(tool):
         ("b.txt", b"\xff", "UTF-8"),
         ("b.json", b"{", "JSON"),
         ("b.npy", b"no", "NumPy"),
-    ]
-    + [("b.bin", b"", "twice"), ("b.txt.gz", gzip.compress(b"text", mtime=0)[:-1], "cut short")],
+        ("b.bin", b"", "twice"),
+        ("b.txt.gz", gzip.compress(b"text", mtime=0)[:-1], "cut short"),
+    ],
 )
 def test_a_bad_member_is_named_and_can_be_left_out(tool, name, content, cause):
     write_tar("a.tar", [("b.bin", b"0"), (name, content)])

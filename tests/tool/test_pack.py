@@ -70,8 +70,16 @@ def test_fields_are_chosen_and_ordered(tool):
 
 @pytest.mark.parametrize(
     ("fits", "misfit", "dtype"),
-    [(255, 256, "uint8"), (0, -1, "uint64"), (2.0, 2.5, "int32"), (0.5, 1e6, "float16"), (1, 2, "bool")]
-    + [(2**24, 2**24 + 1, "float32"), (1.0, np.nan, "int64"), (0.5, 1e39, "float32")],
+    [
+        (255, 256, "uint8"),
+        (0, -1, "uint64"),
+        (2.0, 2.5, "int32"),
+        (0.5, 1e6, "float16"),
+        (1, 2, "bool"),
+        (2**24, 2**24 + 1, "float32"),
+        (1.0, np.nan, "int64"),
+        (0.5, 1e39, "float32"),
+    ],
 )
 def test_a_cast_refuses_a_value_that_does_not_fit(tool, fits, misfit, dtype):
     np.save("x.npy", [fits] * 3)

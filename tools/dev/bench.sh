@@ -1,8 +1,15 @@
 #!/usr/bin/env bash
-# Usage: bench.sh [--python | --peers] [ARGS...]
-# Builds the benchmarks and runs them in the current folder: the C++ ones, the Python package's, or other loaders'.
+# Usage: bench.sh [--python | --peers | --pack] [ARGS...]
+# Builds the benchmarks and runs them in the current folder: the C++ ones, the Python package's, other loaders',
+# or those of `stoker pack`.
 # shellcheck source=tools/dev/packages.sh
 source "$(dirname "$0")/packages.sh"
+
+if [[ ${1-} == --pack ]]; then
+  build //:tool
+  exec "$root/tools/dev/python.sh" run --all "$root/tools/bench/pack/main.py" \
+    --tool "$root/bazel-bin/tools/stoker/stoker" --data "$cache/bench" "${@:2}"
+fi
 
 build //tools/bench
 bench=("$root/bazel-bin/tools/bench/bench" --data "$cache/bench")

@@ -1,7 +1,7 @@
-import importlib
 import importlib.util
 import io
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -13,10 +13,13 @@ SCALARS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint
 
 @pytest.fixture(scope="module")
 def streaming():
-    """Mosaic's writer and reader, without its vision and text examples, which need torchvision and transformers."""
-    sys.modules["streaming"] = importlib.util.module_from_spec(importlib.util.find_spec("streaming"))
-    yield importlib.import_module("streaming.base")
-    del sys.modules["streaming"]
+    """Mosaic's writer and reader, without the two `__init__` files that import torchvision and transformers."""
+    for package in "streaming", "streaming.base":
+        sys.modules[package] = importlib.util.module_from_spec(importlib.util.find_spec(package))
+    from streaming.base.format import MDSWriter
+    from streaming.base.local import LocalDataset
+
+    return types.SimpleNamespace(MDSWriter=MDSWriter, LocalDataset=LocalDataset)
 
 
 @pytest.mark.parametrize("compression", [None, "zstd", "zstd:7", "gz", "bz2"])
