@@ -26,21 +26,27 @@ std::vector<std::int64_t> to_rows(const Dataset& dataset, const Indices& indices
   return rows;
 }
 
+// A field of a row view. An array cannot check its bytes later, so it becomes one only when it is asked for.
+struct UnreadField {
+  nb::object read() const {
+    without_gil([&] { return tensor.bytes(); });
+    return to_numpy(tensor);
+  }
+
+  Tensor tensor;
+};
+
 nb::dict row_dict(BoundDataset& self, std::int64_t row, bool view) {
   const Dataset& dataset = self.dataset;
-  const std::vector<Tensor> tensors = without_gil([&] {
-    if (!view) return dataset.copy_row(from_end(dataset, row));
-    std::vector<Tensor> views = dataset.view_row(from_end(dataset, row));
-    for (const Tensor& tensor : views) tensor.bytes();  // An array cannot check its bytes later.
-    return views;
-  });
+  const std::vector<Tensor> tensors = without_gil(
+      [&] { return view ? dataset.view_row(from_end(dataset, row)) : dataset.copy_row(from_end(dataset, row)); });
   while (self.keys.size() < tensors.size()) {
     const std::string& name = dataset.schema()[self.keys.size()].name;
     self.keys.emplace_back(name.data(), name.size());
   }
   nb::dict values;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (tensors[i].defined()) values[self.keys[i]] = to_numpy(tensors[i]);
+    if (tensors[i].defined()) values[self.keys[i]] = view ? nb::cast(UnreadField{tensors[i]}) : to_numpy(tensors[i]);
   }
   return values;
 }
@@ -96,6 +102,7 @@ std::vector<Dataset> to_datasets(nb::handle datasets) {
 
 void bind_dataset(nb::module_& module) {
   using Self = const BoundDataset&;
+  nb::class_<UnreadField>(module, "UnreadField").def("read", &UnreadField::read);
   nb::class_<BoundDataset> type(module, "Dataset");
   type.def_static("open",
                   [](const std::filesystem::path& path, const std::vector<std::string>& fields, bool checksums) {

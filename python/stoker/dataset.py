@@ -18,6 +18,33 @@ Rows = slice | Sequence[int] | Array
 Row = dict[str, Any]
 
 
+class RowView(Mapping[str, Any]):
+    """What `Dataset.view` returns. It touches only the pages of the fields that you ask for."""
+
+    __slots__ = ("_fields",)
+
+    def __init__(self, fields: dict[str, _native.UnreadField]) -> None:
+        self._fields = fields
+
+    def __getitem__(self, field: str) -> Any:
+        return self._fields[field].read()
+
+    def __contains__(self, field: object) -> bool:
+        return field in self._fields
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def __repr__(self) -> str:
+        return f"<RowView of {list(self)}>"
+
+
 class Dataset:
     """A read-only table of rows with named, typed fields: a snapshot of a folder, or a view of other datasets.
 
@@ -81,9 +108,9 @@ class Dataset:
     def __iter__(self) -> Iterator[Row]:
         return map(self._native.copy_row, range(len(self)))
 
-    def view(self, row: SupportsIndex) -> Row:
-        """A row whose arrays are read-only and point into the mapping."""
-        return self._native.view_row(operator.index(row))
+    def view(self, row: SupportsIndex) -> RowView:
+        """A row whose arrays are read-only and point into the mapping. Each field is read when it is first used."""
+        return RowView(self._native.view_row(operator.index(row)))
 
     def batch(
         self,

@@ -111,3 +111,16 @@ def test_reprs_show_the_types(data):
     assert "100 rows: {'image': uint8[4,6,3], 'label': int64, 'tokens': int32[?]" in repr(data)
     assert repr(data.select(["label", "text"])[:3]) == "Batch({'label': int64[3], 'text': list of 3})"
     assert "batch_size=8" in repr(stoker.Loader(data, 8)) and "13 steps" in repr(stoker.Loader(data, 8))
+
+
+def test_a_view_reads_only_the_fields_that_are_used(write, tmp_path):
+    write([{"sound": np.full(50_000, 1, np.uint8), "damaged": np.full(50_000, 2, np.uint8)}])
+    (shard,) = tmp_path.glob("*/*.shard")
+    stored = bytearray(shard.read_bytes())
+    stored[stored.index(b"\2" * 50_000) + 25_000] = 3
+    shard.write_bytes(stored)
+    row = stoker.open(shard.parent).view(0)
+    assert list(row) == ["sound", "damaged"]
+    assert row["sound"].sum() == 50_000
+    with pytest.raises(stoker.Error, match="checksum"):
+        row["damaged"]
