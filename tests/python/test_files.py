@@ -47,7 +47,7 @@ def test_parts_are_merged_verified_and_repaired(tmp_path):
         shard.write(b"damage")
     [damage] = stoker.verify(whole)
     assert (damage.file, damage.field) == (info.shards[1], "x")
-    for read in (stoker.open(whole).view, stoker.open(whole).__getitem__):
+    for read in (lambda row: stoker.open(whole).view(row)["x"], stoker.open(whole).__getitem__):
         with pytest.raises(stoker.Error, match="checksum"):
             read(damage.first_row)
 

@@ -20,6 +20,25 @@ stoker_library(
     ],
 )
 
+stoker_library(
+    name = "harness",
+    srcs = [
+        "report.cc",
+        "workloads.cc",
+    ],
+    hdrs = [
+        "report.h",
+        "workloads.h",
+    ],
+    visibility = [":__subpackages__"],
+    deps = [
+        ":measure",
+        "//datasets",
+        "@fmt",
+        "@nlohmann_json//:json",
+    ],
+)
+
 stoker_binary(
     name = "bench",
     srcs = [
@@ -27,18 +46,13 @@ stoker_binary(
         "in_memory.cc",
         "main.cc",
         "on_disk.cc",
-        "report.cc",
-        "report.h",
         "sections.h",
-        "workloads.cc",
-        "workloads.h",
     ],
     deps = [
+        ":harness",
         ":measure",
         "//datasets",
         "@cli11",
-        "@fmt",
-        "@nlohmann_json//:json",
         "@zstd",
     ],
 )
