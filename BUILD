@@ -48,3 +48,8 @@ cc_binary(
         ":stoker",
     ],
 )
+
+exports_files([
+    "docs/interop.md",
+    "docs/stages.md",
+])

@@ -6,6 +6,8 @@ stoker_test(
     srcs = glob(["*_test.cc"]),
     deps = [
         "//:dlpack",
+        "//tests/interop/manual:interop",
+        "//tests/interop/manual:stages",
         "//tests/support:fixtures",
     ],
 )

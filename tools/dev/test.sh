@@ -28,7 +28,9 @@ step lint ./dev lint "$@"
 if (($#)); then
   bazel_step asan --config=asan --build_tests_only --test_tag_filters=-no-sanitizer,-slow
   bazel_step tsan --config=tsan --build_tests_only --test_tag_filters=-no-sanitizer,-slow
-  bazel_step c++
+  # //... leaves out those that are "manual" because they need a large package.
+  mapfile -t slow < <(./dev bazel query --noshow_progress 'attr(tags, "\bslow\b", //...)')
+  bazel_step c++ "${slow[@]}"
 else
   bazel_step c++ --test_tag_filters=-slow --build_tag_filters=-slow
 fi

@@ -1,6 +1,6 @@
 load("//bazel:rules.bzl", "stoker_binary")
 
-# consumers_test.py builds this program against an install. This target puts it before the linters.
+# install_test.py builds this program against an install. This target puts it before the linters.
 stoker_binary(
     name = "sum",
     srcs = ["sum.cc"],

@@ -12,7 +12,7 @@ cc_proto_library(
     deps = [":note_proto"],
 )
 
-# consumers_test.py builds this package in workspaces that depend on Stoker.
+# bazel_consumer_test.py builds this package in workspaces that depend on Stoker.
 cc_binary(
     name = "own_messages",
     srcs = ["own_messages.cc"],
