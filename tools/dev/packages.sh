@@ -3,6 +3,7 @@
 # Sets $root, the checkout, and $cache, which all checkouts of one user share.
 set -euo pipefail
 shopt -s inherit_errexit
+trap 'exit 130' INT # Bazel and pytest catch Ctrl-C, so Bash would go on to the next step.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 home=~ # Even where HOME is not set.
