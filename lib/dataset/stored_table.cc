@@ -13,6 +13,7 @@ namespace {
 
 std::vector<std::int64_t> shard_sizes(const Manifest& manifest) {
   std::vector<std::int64_t> sizes;
+  sizes.reserve(manifest.shards.size());
   for (const ShardEntry& shard : manifest.shards) sizes.push_back(shard.rows);
   return sizes;
 }

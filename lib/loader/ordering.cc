@@ -107,7 +107,8 @@ void Ordering::read_lengths(const LoaderOptions& options) {
   padded_lengths_ = dataset_.lengths(field);
   for (std::size_t row = 0; row < padded_lengths_.size(); ++row) {
     std::int64_t& length = padded_lengths_[row];
-    if (length > tokens || (length = round_up(std::max<std::int64_t>(length, 1), pad_multiple_)) > tokens) {
+    if (length <= tokens) length = round_up(std::max<std::int64_t>(length, 1), pad_multiple_);
+    if (length > tokens) {
       fail(ErrorCode::invalid_argument, "field ", in_quotes(field), ", row ", row, ": its ", length,
            " tokens are more than the token_budget of ", tokens, ". Raise that, or leave the row out with `take`.");
     }

@@ -180,7 +180,7 @@ Prefetcher::~Prefetcher() {
   if (generation_ == process_generation()) {
     ring_->stop();
   } else {
-    [[maybe_unused]] const auto* abandoned = new std::shared_ptr(std::move(ring_));
+    [[maybe_unused]] const auto* abandoned = new (std::nothrow) std::shared_ptr(std::move(ring_));
   }
 }
 

@@ -20,6 +20,7 @@ using namespace std::chrono_literals;
 std::vector<TensorMap> images(int count) {
   std::mt19937_64 random(1);
   std::vector<TensorMap> rows;
+  rows.reserve(count);
   for (std::int64_t id = 0; id < count; ++id) {
     rows.push_back({{"id", Tensor::scalar(id)},
                     {"image", random_tensor(DType::boolean, {50, 60}, random)},
@@ -278,6 +279,7 @@ TEST_CASE("several loaders run at once on one dataset") {
   const Dataset data = folder.write(rows, {.shard_size = 50'000, .compress = Codec::zstd});
   std::atomic<int> right = 0;
   std::vector<std::jthread> consumers;
+  consumers.reserve(4);
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     consumers.emplace_back([&, seed] {
       const LoaderOptions options{.batch_size = 10, .shuffle = Shuffle::global, .seed = seed, .threads = 3};

@@ -37,6 +37,7 @@ class Job {
   // The global batch, in the order of the sequence.
   Rows step() {
     std::vector<Batch> batches;
+    batches.reserve(passes_.size());
     for (Loader::Iterator& pass : passes_) batches.push_back(pass.next().value());
     std::size_t size = 0;
     for (const Batch& batch : batches) size += batch.size();

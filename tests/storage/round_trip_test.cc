@@ -323,6 +323,7 @@ TEST_CASE("reading some fields reads only their bytes") {
   const Codec codec = GENERATE(Codec::none, Codec::zstd);
   std::mt19937_64 random(8);
   std::vector<TensorMap> rows;
+  rows.reserve(500);
   for (int i = 0; i < 500; ++i) {
     rows.push_back({{"a", token_ids(1000, random)}, {"b", token_ids(500 + i, random)}, {"c", token_ids(1000, random)}});
   }
