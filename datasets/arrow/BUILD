@@ -7,6 +7,7 @@ stoker_library(
     visibility = ["//visibility:public"],
     deps = [
         "//:stoker",
+        "//datasets/nesting",
         "//lib/tensor",
         "@nlohmann_json//:json",
     ],

@@ -40,7 +40,8 @@ void append_arrow(Writer& writer, ArrowArrayStream* stream) {
 
   for (const auto& [name, path] : fields.paths) {
     const bool nested = path.size() > 1 || path.front().lists > 0;
-    if (nested && writer.schema().find(name)) writer.set_field_metadata(name, std::string(kPathKey), encode_path(path));
+    if (nested && writer.schema().find(name))
+      writer.set_field_metadata(name, std::string(kNestedPathKey), encode_path(path));
   }
   for (auto& [name, value] : parse_metadata(schema.metadata)) {
     // pandas describes one frame's index there, which would be untrue of any view, append or merge.

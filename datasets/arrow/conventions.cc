@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
+#include <utility>
 
 #include "lib/tensor/bits.h"
-#include "stoker/limits.h"
 
 namespace stoker::arrow {
 namespace {
@@ -60,36 +59,6 @@ std::string encode_metadata(const Metadata& metadata) {
     encoded += value;
   }
   return encoded;
-}
-
-std::string lengths_name(const std::string& field, std::size_t level) {
-  return field + ".lengths" + (level == 0 ? "" : std::to_string(level + 1));
-}
-
-std::string valid_name(const std::string& field) { return field + ".valid"; }
-
-std::string encode_path(const Path& path) {
-  nlohmann::json steps;
-  for (const Step& step : path) steps.push_back(nlohmann::json::array({step.name, step.lists}));
-  return steps.dump();
-}
-
-Path parse_path(std::string_view text) {
-  Path path;
-  try {
-    for (const nlohmann::json& step : nlohmann::json::parse(text)) path.push_back({step.at(0), step.at(1)});
-  } catch (const nlohmann::json::exception&) {
-    return {};
-  }
-  const bool too_deep =
-      path.size() > kMaxRank || std::ranges::any_of(path, [](const Step& step) { return step.lists > kMaxRank; });
-  return too_deep ? Path() : path;
-}
-
-std::string dotted(const Path& path) {
-  std::string name;
-  for (const Step& step : path) name += (&step == path.data() ? "" : ".") + step.name;
-  return name;
 }
 
 std::int64_t next_block_rows(const Columns& block, std::int64_t rows) {

@@ -20,7 +20,7 @@ std::string_view kind_of(std::string_view format) {
 // A column's way down from the record batch to one array.
 struct Descent {
   Slots slots;
-  Path path{};
+  NestedPath path{};
   // For each list inside a list on the way: the lengths, and which of them are not null.
   std::vector<std::pair<Column, Column>> lengths{};
 };

@@ -5,6 +5,7 @@
 
 #include "datasets/arrow/conventions.h"
 #include "datasets/arrow/input_array.h"
+#include "datasets/nesting/nesting.h"
 #include "stoker/column.h"
 
 namespace stoker::arrow {
@@ -12,8 +13,8 @@ namespace stoker::arrow {
 // Some rows of a record batch, as fields. It borrows the batch's memory.
 struct Flattened {
   Columns columns;
-  std::map<std::string, Path> paths;  // Of the fields that are not companions.
-  std::vector<Tensor> gathered;       // What the columns borrow besides.
+  std::map<std::string, NestedPath> paths;  // Of the fields that are not companions.
+  std::vector<Tensor> gathered;             // What the columns borrow besides.
 };
 
 Flattened flatten(const InputArray& batch, Run rows);

@@ -1,7 +1,7 @@
 #include "datasets/arrow/nesting.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "datasets/arrow/levels.h"
 #include "lib/tensor/message.h"
@@ -11,7 +11,7 @@ namespace {
 
 // A field's levels, of which some have been placed in the tree.
 struct Branch {
-  const Path* path;
+  const NestedPath* path;
   std::vector<OutputArray> levels;
   std::size_t placed = 0;
 };
@@ -21,7 +21,7 @@ OutputArray struct_of(const std::vector<Branch*>& branches, std::size_t depth, s
 // The branches share the step at `depth`, and so its lists. `lists` of those are still to come.
 OutputArray member_of(const std::vector<Branch*>& branches, std::size_t depth, std::size_t lists) {
   Branch& first = *branches.front();
-  const Step& step = (*first.path)[depth];
+  const PathStep& step = (*first.path)[depth];
   const auto disagree = [&] {
     fail(ErrorCode::mismatch, "the fields inside ", in_quotes(step.name),
          " no longer have one structure. Select fewer.");
@@ -51,7 +51,7 @@ OutputArray struct_of(const std::vector<Branch*>& branches, std::size_t depth, s
   }
   OutputArray result{"+s", length};
   for (const std::vector<Branch*>& group : groups) {
-    const Step& step = (*group.front()->path)[depth];
+    const PathStep& step = (*group.front()->path)[depth];
     result.children.push_back(member_of(group, depth, step.lists));
     result.children.back().name = step.name;
   }
@@ -66,60 +66,12 @@ OutputArray struct_of(const std::vector<Branch*>& branches, std::size_t depth, s
 
 }  // namespace
 
-Nesting::Nesting(Schema schema) : schema_(std::move(schema)) {
-  std::map<std::size_t, Leaf> nested;
-  std::set<std::size_t> used;
-  for (std::size_t i = 0; i < schema_.size(); ++i) {
-    std::optional<Leaf> leaf = nested_leaf(i);
-    if (!leaf) continue;
-    for (const Part& part : leaf->parts) used.insert({part.values, part.valid.value_or(i)});
-    nested.emplace(i, std::move(*leaf));
-  }
-  for (std::size_t i = 0; i < schema_.size(); ++i) {
-    if (nested.contains(i)) {
-      leaves_.push_back(std::move(nested.at(i)));
-    } else if (!used.contains(i)) {
-      leaves_.push_back({{{schema_[i].name, schema_[i].shape.rank()}}, {{i, std::nullopt}}});
-    }
-  }
-}
-
-std::optional<Nesting::Leaf> Nesting::nested_leaf(std::size_t index) const {
-  const Field& field = schema_[index];
-  const auto stored = field.metadata.find(kPathKey);
-  if (stored == field.metadata.end()) return std::nullopt;
-  Leaf leaf{parse_path(stored->second), {}};
-  if (leaf.path.empty() || dotted(leaf.path) != field.name) return std::nullopt;
-
-  // A field with a path of its own was a column or a member, whatever its name.
-  const auto companion = [&](const std::string& name, DType dtype) -> std::optional<std::size_t> {
-    const std::optional<std::size_t> found = schema_.find(name);
-    const Field* other = found ? &schema_[*found] : nullptr;
-    const bool fits = found && other->dtype == dtype && other->shape.rank() > 0 && !other->metadata.contains(kPathKey);
-    return fits ? found : std::nullopt;
-  };
-  const auto add_part = [&](std::size_t part) {
-    leaf.parts.push_back({part, companion(valid_name(schema_[part].name), DType::boolean)});
-  };
-  std::size_t wanted = 0;
-  for (const Step& step : leaf.path) wanted += step.lists;
-  std::size_t lists = field.shape.rank();
-  while (lists < wanted && field.shape.rank() > 0) {
-    const std::optional<std::size_t> lengths = companion(lengths_name(field.name, leaf.parts.size()), DType::int64);
-    if (!lengths) break;
-    add_part(*lengths);
-    lists += schema_[*lengths].shape.rank();
-  }
-  add_part(index);
-  return lists == wanted ? std::optional(std::move(leaf)) : std::nullopt;
-}
-
 OutputArray Nesting::record_batch(Columns block) const {
   const auto columns = std::make_shared<const Columns>(std::move(block));
   std::vector<Branch> branches;
   std::vector<Branch*> all;
   branches.reserve(leaves_.size());
-  for (const Leaf& leaf : leaves_) {
+  for (const NestedField& leaf : leaves_) {
     std::vector<MaskedColumn> parts;
     parts.reserve(leaf.parts.size());
     for (const auto& [values, valid] : leaf.parts) {

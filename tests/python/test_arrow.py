@@ -1,4 +1,5 @@
 import decimal
+import json
 
 import ml_dtypes
 import numpy as np
@@ -75,6 +76,12 @@ def test_nested_columns_become_these_fields(write):
     ]
     assert exported(data).to_pylist() == table.to_pylist()
     assert exported(data.select("jagged")).to_pydict() == {"jagged": [[1, 2, 3], []]}
+
+
+def test_rows_that_were_packed_from_json_come_out_nested(tmp_path):
+    rows = [{"a": {"b": [[1, 2], [3]]}, "c": [{"d": 1.5}]}, {"a": {"b": [[]]}, "c": []}]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert exported(stoker.pack(tmp_path / "rows.jsonl", tmp_path / "data")).to_pylist() == rows
 
 
 def test_a_map_is_a_list_of_keys_and_one_of_values(write):
