@@ -26,7 +26,7 @@ def framework(name: FrameworkName, collate: str) -> _native.Framework:
     if name == "torch":
         import torch
 
-        return _native.Framework(Batch, torch.from_dlpack, None)
+        return _native.Framework(Batch, torch._C._from_dlpack, None)  # Where torch.from_dlpack sends a capsule.
     import jax.dlpack
 
     return _native.Framework(Batch, lambda capsule: jax.dlpack.from_dlpack(_Exported(capsule)), _check_fits_jax)
