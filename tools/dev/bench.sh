@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: bench.sh [--python | --peers | --pack | --libtorch | --stages] [ARGS...]
-# Builds the benchmarks and runs them in the current folder: the C++ ones, the Python package's, other loaders',
+# Usage: bench.sh [--python | --pack | --libtorch | --stages] [ARGS...]
+# Builds the benchmarks and runs them in the current folder: the C++ ones, the Python package's,
 # or those of `stoker pack`.
 # shellcheck source=tools/dev/packages.sh
 source "$(dirname "$0")/packages.sh"
@@ -21,10 +21,6 @@ fi
 
 build //tools/bench
 bench=("$root/bazel-bin/tools/bench/bench" --data "$cache/bench")
-case ${1-} in
-  --python) script=targets.py ;;
-  --peers) script=compare.py ;;
-  *) exec "${bench[@]}" "$@" ;;
-esac
+[[ ${1-} == --python ]] || exec "${bench[@]}" "$@"
 "${bench[@]}" --sections pack >/dev/null
-exec "$root/tools/dev/python.sh" run --all "$root/tools/bench/python/$script" --data "$cache/bench" "${@:2}"
+exec "$root/tools/dev/python.sh" run --all "$root/tools/bench/python/targets.py" --data "$cache/bench" "${@:2}"

@@ -5,7 +5,6 @@
 #        python.sh mypy                       check the package's types
 #        python.sh env [--all]                print the environment's path
 #        python.sh flag                       print the flag with which Bazel builds //python/...
-#        python.sh peer "DEBIAN..." PYPI...   print the path of an environment that has only these packages
 # --all takes the environment that has PyTorch, JAX, TensorFlow and Ray.
 # shellcheck source=tools/dev/packages.sh
 source "$(dirname "$0")/packages.sh"
@@ -30,21 +29,6 @@ environment() {
   fi
   echo "$venv"
 }
-
-create_peer() {
-  local uv
-  uv=$(pip_prefix uv)/bin/uv
-  "$uv" venv --quiet --no-project --python python3 "$1" && "$uv" pip install --quiet --python "$1" numpy "${@:2}"
-}
-
-if [[ ${1-} == peer ]]; then
-  read -ra debian <<<"$2"
-  ((${#debian[@]} == 0)) || require "${debian[@]}"
-  venv=$cache/python/peers/$3-$(digest <<<"$*")
-  once "$venv" create_peer "$venv" "${@:3}"
-  echo "$venv"
-  exit
-fi
 
 # Both environments have one Python, so one extension serves them.
 build_extension() {
@@ -82,5 +66,5 @@ case $command in
   mypy) cd "$root" && exec "$light/bin/mypy" --no-error-summary ;;
   env) echo "$venv" ;;
   flag) "$light/bin/python" "$root/python/building/extension.py" flag ;;
-  *) die "usage: python.sh test|pytest|run|mypy|env|flag|peer [--all] [ARGS...]" ;;
+  *) die "usage: python.sh test|pytest|run|mypy|env|flag [--all] [ARGS...]" ;;
 esac

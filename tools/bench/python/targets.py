@@ -4,7 +4,6 @@ import argparse
 import functools
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -16,9 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import stoker
-from peers import numpy_gather, ours, torch_gather
-from prepare import prepare
-from timing import Batches, Passes, time_pass, time_passes
+from gathers import by_hand
+from timing import Epoch, rows_per_second
 from workloads import BATCH_SIZES, Workload
 
 # Gives a rate.
@@ -37,33 +35,41 @@ class Line(NamedTuple):
 Comparison = tuple[dict[str, Contender], list[Line]]
 
 
-def warmed(batches: Batches, rows: int, batch_size: int) -> Contender:
-    time_pass(batches, rows, batch_size, 4 * SECONDS)
-    return lambda: time_passes(batches, rows, batch_size, SECONDS).rows_per_second
+def warmed(epoch: Epoch, rows: int, batch_size: int) -> Contender:
+    rows_per_second(epoch, rows, batch_size, 2 * SECONDS)
+    return lambda: rows_per_second(epoch, rows, batch_size, SECONDS)
 
 
-def loading(data: Path, workload: Workload) -> Iterator[Comparison]:
+def epochs_of(loader: stoker.Loader) -> Epoch:
+    return lambda: map(dict.values, loader)
+
+
+def timed(work: Callable[[], object], rows: int) -> float:
+    start = time.perf_counter()
+    work()
+    return rows / (time.perf_counter() - start)
+
+
+def loading(workload: Workload) -> Iterator[Comparison]:
     def in_cpp() -> float:
         options = [f"--batch-size={workload.batch_size}", "--shuffle=global", "--collate=stack", "--json"]
-        report = subprocess.check_output([sys.executable, "-m", "stoker", "bench", data / workload.name, *options])
+        report = subprocess.check_output([sys.executable, "-m", "stoker", "bench", workload.path, *options])
         return float(json.loads(report)["rows_per_second"])
 
-    ready = functools.partial(warmed, rows=len(workload), batch_size=workload.batch_size)
-    settings = {
-        f"{library}, {name}": ready(make())
-        for library, peer in (("NumPy by hand", numpy_gather), ("torch by hand", torch_gather))
-        for name, make in peer.settings(data / f"{workload.name}-numpy", workload).items()
-    }
-    by_hand = max(settings, key=lambda name: settings[name]())
-    contenders = {"C++": in_cpp, by_hand: settings[by_hand]}
+    ready = functools.partial(warmed, rows=len(workload.dataset), batch_size=workload.batch_size)
+    methods = {name: ready(epoch) for name, epoch in by_hand(workload).items()}
+    best = max(methods, key=lambda name: methods[name]())
+    contenders = {best: methods[best], "C++": in_cpp}
     lines = []
+    pad = dict.fromkeys(workload.ragged, 0)
     for framework in ("numpy", "torch"):
-        contenders[framework] = ready(ours.batches(data / workload.name, workload, framework))
-        lines += [Line(framework, "C++", {"A": 0.7, "E": None}.get(workload.name, 0.9)), Line(framework, by_hand, 1.5)]
+        loader = stoker.Loader(workload.dataset, workload.batch_size, shuffle=True, pad=pad, framework=framework)
+        contenders[framework] = ready(epochs_of(loader))
+        lines += [Line(framework, "C++", {"A": 0.7, "E": None}.get(workload.name, 0.9)), Line(framework, best, 1.5)]
     yield contenders, lines
 
 
-def writing(data: Path, workload: Workload) -> Iterator[Comparison]:
+def writing(workload: Workload) -> Iterator[Comparison]:
     def save(folder: Path) -> None:
         for name, array in arrays.items():
             with open(folder / f"{name}.npy", "wb") as file:
@@ -72,68 +78,56 @@ def writing(data: Path, workload: Workload) -> Iterator[Comparison]:
                 os.fsync(file.fileno())
 
     def rate(write: Callable[[Path], object]) -> float:
-        folder = Path(tempfile.mkdtemp(dir=data))
-        start = time.perf_counter()
-        write(folder)
-        seconds = time.perf_counter() - start
-        shutil.rmtree(folder)
-        return len(workload) / seconds
+        os.sync()
+        with tempfile.TemporaryDirectory(dir=workload.path.parent) as folder:
+            return timed(lambda: write(Path(folder)), len(workload.dataset))
 
     if not workload.ragged:
-        arrays = {name: array.copy() for name, array in workload.fields.items()}
+        arrays = workload.dataset[:]
         writers = {"stoker.write": lambda folder: stoker.write(folder, arrays), "numpy.save and fsync": save}
-        yield (
-            {name: functools.partial(rate, write) for name, write in writers.items()},
-            [Line("stoker.write", "numpy.save and fsync", 0.7)],
-        )
+        contenders: dict[str, Contender] = {name: functools.partial(rate, write) for name, write in writers.items()}
+        yield contenders, [Line("stoker.write", "numpy.save and fsync", 0.7)]
 
 
-def indexing(data: Path, workload: Workload) -> Iterator[Comparison]:
+def indexing(workload: Workload) -> Iterator[Comparison]:
     def from_stoker() -> None:
         for row in rows:
-            dataset[row]
+            _ = data[row]
 
     def from_memmaps() -> None:
         for row in rows:
             _ = {"image": images[row], "label": labels[row]}
 
-    def rate(read: Callable[[], None]) -> float:
-        start = time.perf_counter()
-        read()
-        return len(rows) / (time.perf_counter() - start)
-
     if workload.name == "A":
-        dataset = stoker.open(data / "A")
-        images, labels = (np.load(data / f"A-numpy/{name}.npy", "r") for name in ("image", "label"))
-        rows = np.random.default_rng(0).permutation(len(dataset)).tolist()
-        readers = {"data[i]": from_stoker, "a dict of numpy.memmap rows": from_memmaps}
-        yield (
-            {name: functools.partial(rate, read) for name, read in readers.items()},
-            [Line("data[i]", "a dict of numpy.memmap rows", 1)],
-        )
+        data = workload.dataset
+        images, labels = workload.memmaps().values()
+        rows = np.random.default_rng(0).permutation(len(data)).tolist()
+        contenders: dict[str, Contender] = {
+            "data[i]": lambda: timed(from_stoker, len(rows)),
+            "a dict of numpy.memmap rows": lambda: timed(from_memmaps, len(rows)),
+        }
+        yield contenders, [Line("data[i]", "a dict of numpy.memmap rows", 1)]
 
 
-def windows(data: Path, workload: Workload) -> Iterator[Comparison]:
+def windows(workload: Workload) -> Iterator[Comparison]:
     def usual_loop(length: int) -> Iterator[list[object]]:
         random = np.random.default_rng()
         while True:
             starts = random.integers(len(tokens) - length, size=workload.batch_size).tolist()
             yield [np.stack([tokens[start : start + length] for start in starts])]
 
-    if "tokens" not in workload.fields:
+    if "tokens" not in workload.dataset.schema:
         return
-    tokens = np.load(data / f"{workload.name}-numpy/tokens.npy", "r").reshape(-1)
+    tokens = workload.memmaps()["tokens"].reshape(-1)
     tokens[::512].sum()  # Maps every page.
     for length in (256, 1024, 2048):
-        view = stoker.open(data / workload.name).windows("tokens", length, stride=1)
-        loops = {
-            f"windows of {length}": ours.as_batches(stoker.Loader(view, workload.batch_size, shuffle=True)),
-            "slicing a numpy.memmap": Passes(functools.partial(usual_loop, length)),
+        view = workload.dataset.windows("tokens", length, stride=1)
+        loops: dict[str, Epoch] = {
+            f"windows of {length}": epochs_of(stoker.Loader(view, workload.batch_size, shuffle=True)),
+            "slicing a numpy.memmap": functools.partial(usual_loop, length),
         }
-        yield (
-            {name: warmed(loop, len(view), workload.batch_size) for name, loop in loops.items()},
-            [Line(f"windows of {length}", "slicing a numpy.memmap", 5)],
-        )
+        contenders = {name: warmed(loop, len(view), workload.batch_size) for name, loop in loops.items()}
+        yield contenders, [Line(f"windows of {length}", "slicing a numpy.memmap", 5)]
 
 
 SECTIONS = {section.__name__: section for section in (loading, writing, indexing, windows)}
@@ -165,7 +159,7 @@ def main() -> None:
     results = []
     for section in args.sections.split(","):
         for name in args.workloads.split(","):
-            for contenders, lines in SECTIONS[section](args.data, prepare(args.data, name)):
+            for contenders, lines in SECTIONS[section](Workload(args.data, name)):
                 for result in compare(contenders, lines, args.runs):
                     results.append({"section": section, "workload": name} | result)
                     target = result["target"]
