@@ -1,6 +1,7 @@
 """Times the Python package beside the C++ loader and hand-written code. Run it with `./dev bench --python`."""
 
 import argparse
+import collections
 import functools
 import json
 import os
@@ -21,7 +22,6 @@ from workloads import BATCH_SIZES, Workload
 
 # Gives a rate.
 Contender = Callable[[], float]
-SECONDS = 0.25
 
 
 class Line(NamedTuple):
@@ -36,8 +36,9 @@ Comparison = tuple[dict[str, Contender], list[Line]]
 
 
 def warmed(epoch: Epoch, rows: int, batch_size: int) -> Contender:
-    rows_per_second(epoch, rows, batch_size, 2 * SECONDS)
-    return lambda: rows_per_second(epoch, rows, batch_size, SECONDS)
+    """Like `stoker bench`, it gives the median of several runs of 0.1 s."""
+    rows_per_second(epoch, rows, batch_size, 0.4)
+    return lambda: statistics.median(rows_per_second(epoch, rows, batch_size, 0.1) for _ in range(5))
 
 
 def epochs_of(loader: stoker.Loader) -> Epoch:
@@ -119,7 +120,8 @@ def windows(workload: Workload) -> Iterator[Comparison]:
     if "tokens" not in workload.dataset.schema:
         return
     tokens = workload.memmaps()["tokens"].reshape(-1)
-    tokens[::512].sum()  # Maps every page.
+    tokens[::512].sum()  # Maps every page, and the epoch below does the same for Stoker.
+    collections.deque(stoker.Loader(workload.dataset, workload.batch_size, flat=workload.ragged), maxlen=0)
     for length in (256, 1024, 2048):
         view = workload.dataset.windows("tokens", length, stride=1)
         loops: dict[str, Epoch] = {
