@@ -38,7 +38,7 @@ nb::object new_array(const Tensor& like, void* data = nullptr, int flags = 0) {
 nb::object text_object(const Tensor& tensor, std::int64_t index) {
   const std::string_view text = tensor.text(index);
   const auto make = tensor.dtype() == DType::string ? PyUnicode_FromStringAndSize : PyBytes_FromStringAndSize;
-  return checked(make(text.data(), std::ssize(text)));
+  return checked(make(text.data(), std::ssize(text)));  // NOLINT(bugprone-suspicious-stringview-data-usage)
 }
 
 nb::object copied_array(const Tensor& tensor) {

@@ -11,8 +11,6 @@
 namespace stoker::python {
 namespace {
 
-using namespace nb::literals;
-
 nb::object dlpack_capsule(const Tensor& tensor) {
   // The older form, which is the only one that JAX takes. It copies a tensor that is read-only.
   PyObject* capsule = PyCapsule_New(to_dlpack_unversioned(tensor), "dltensor", [](PyObject* self) {
@@ -109,7 +107,8 @@ nb::object Framework::key(std::size_t position, const std::string& name) {
 
 void bind_batch(nb::module_& module) {
   nb::class_<Framework>(module, "Framework")
-      .def(nb::init<nb::object, nb::object, nb::object>(), "batch_class"_a, "from_dlpack"_a.none(), "check"_a.none());
+      .def(nb::init<nb::object, nb::object, nb::object>(), nb::arg("batch_class"), nb::arg("from_dlpack").none(),
+           nb::arg("check").none());
 
   nb::class_<Rows>(module, "Rows")
       .def("epoch", [](const Rows& rows) { return rows.batch.epoch(); })

@@ -85,7 +85,7 @@ class BoundLoader {
     const Mixture mixture{datasets, mixed ? nb::cast<std::vector<double>>(weights) : std::vector<double>()};
     Loader loader = without_gil(
         [&] { return mixed ? Loader(mixture, std::move(options)) : Loader(datasets.at(0), std::move(options)); });
-    shared_.reset(new Shared{std::move(loader), share(framework)});
+    shared_ = std::make_shared<Shared>(std::move(loader), share(framework));
   }
   BoundLoader(const BoundLoader&) = delete;
   BoundLoader& operator=(const BoundLoader&) = delete;
@@ -110,13 +110,12 @@ class BoundLoader {
 }  // namespace
 
 void bind_loader(nb::module_& module) {
-  using namespace nb::literals;
   using Self = const BoundLoader&;
   nb::class_<Pass>(module, "Pass").def("next", &Pass::next);
 
   nb::class_<BoundLoader> type(module, "Loader");
-  type.def(nb::init<nb::handle, nb::handle, nb::handle, nb::dict>(), "sources"_a, "weights"_a.none(), "framework"_a,
-           "options"_a);
+  type.def(nb::init<nb::handle, nb::handle, nb::handle, nb::dict>(), nb::arg("sources"), nb::arg("weights").none(),
+           nb::arg("framework"), nb::arg("options"));
   type.def("begin", &BoundLoader::begin);
   type.def("steps", [](Self self) { return self.read(&Loader::steps); });
   type.def("epoch", [](Self self) { return self.read(&Loader::epoch); });

@@ -1,5 +1,5 @@
 #include <array>
-#include <string_view>
+#include <string>
 
 #include "python/native/arrays.h"
 #include "python/native/bindings.h"
@@ -18,7 +18,7 @@ void translate(const std::exception_ptr& exception, void* make_error) {
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
-    const std::string_view text = error.what();
+    const std::string text = error.what();
     const nb::object raised = nb::handle(static_cast<PyObject*>(make_error))(
         nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace")),
         kCodes.at(static_cast<std::size_t>(error.code())));
@@ -30,11 +30,7 @@ void translate(const std::exception_ptr& exception, void* make_error) {
   }
 }
 
-}  // namespace
-}  // namespace stoker::python
-
-NB_MODULE(_native, module) {
-  using namespace stoker::python;
+void bind_all(nb::module_& module) {
   nb::set_leak_warnings(false);  // A daemon thread may hold a loader to the end.
   import_numpy();
   nb::object make_error = nb::module_::import_("stoker.errors").attr("error");
@@ -51,3 +47,8 @@ NB_MODULE(_native, module) {
   bind_files(module);
   bind_tensor_proto(module);
 }
+
+}  // namespace
+}  // namespace stoker::python
+
+NB_MODULE(_native, module) { stoker::python::bind_all(module); }

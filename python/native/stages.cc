@@ -8,7 +8,7 @@
 namespace stoker::python {
 namespace {
 
-using namespace stoker::stages;
+using stages::ImageOptions;
 
 // Every built-in stage's options are among these.
 ImageOptions image_options(const Options& given) {
@@ -16,7 +16,7 @@ ImageOptions image_options(const Options& given) {
   given.read("layout", options.layout, {"hwc", "chw"});
   std::optional<std::pair<std::int64_t, std::int64_t>> crop;
   given.read("crop", crop);
-  if (crop) options.crop = Size{crop->first, crop->second};
+  if (crop) options.crop = stages::Size{crop->first, crop->second};
   given.read("padding", options.padding);
   given.read("flip", options.flip);
   given.read("channels", options.channels);
@@ -32,13 +32,13 @@ ImageOptions image_options(const Options& given) {
 
 Stage make_stage(const std::string& kind, const std::string& field, nb::dict keywords) {
   const ImageOptions options = image_options(Options(std::move(keywords)));
-  if (kind == "cast") return cast(field, options.dtype.value());
-  if (kind == "random_crop") return random_crop(field, options.crop.value(), options.padding, options.layout);
-  if (kind == "random_flip") return random_flip(field, options.flip, options.layout);
-  if (kind == "permute_channels") return permute_channels(field, options.channels, options.layout);
-  if (kind == "channels_first") return channels_first(field);
-  if (kind == "normalize") return normalize(field, options.mean, options.std, options.scale, options.layout);
-  return image(field, options);
+  if (kind == "cast") return stages::cast(field, options.dtype.value());
+  if (kind == "random_crop") return stages::random_crop(field, options.crop.value(), options.padding, options.layout);
+  if (kind == "random_flip") return stages::random_flip(field, options.flip, options.layout);
+  if (kind == "permute_channels") return stages::permute_channels(field, options.channels, options.layout);
+  if (kind == "channels_first") return stages::channels_first(field);
+  if (kind == "normalize") return stages::normalize(field, options.mean, options.std, options.scale, options.layout);
+  return stages::image(field, options);
 }
 
 }  // namespace
