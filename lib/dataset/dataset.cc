@@ -28,7 +28,9 @@ class DeferredCell final : public DeferredBytes {
     const std::scoped_lock lock(mutex_);
     if (cell_.source != nullptr) {
       cell_.source->read_ahead(cell_);
-      if (!cell_.source->check_in_place(cell_)) {
+      if (cell_.source->is_in_place()) {
+        cell_.source->check(cell_);
+      } else {
         Blob decoded = Blob::allocate(cell_.size);
         cell_.copy(0, {static_cast<std::byte*>(decoded.raw()), cell_.size});
         cell_.data = static_cast<const std::byte*>(decoded.raw());

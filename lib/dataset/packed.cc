@@ -15,7 +15,6 @@ class IdSource final : public CellSource {
  public:
   explicit IdSource(bool positions) : positions_(positions) {}
 
-  bool check_in_place(const Cell& /*cell*/) const override { return false; }
   void list_ranges(const Cell& /*cell*/, std::uint64_t /*offset*/, std::uint64_t /*size*/,
                    Ranges& /*ranges*/) const override {}
   void read_ahead(const Cell& /*cell*/) const override {}

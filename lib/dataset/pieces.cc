@@ -13,11 +13,15 @@ struct Piece {
   std::uint64_t size;
 };
 
+// Whether one copy can take both, as it can for consecutive documents that are plain and checked.
+bool continues(const Piece& first, const Piece& next) {
+  return first.cell.source == nullptr && next.cell.source == nullptr &&
+         first.cell.data + first.offset + first.size == next.cell.data + next.offset;
+}
+
 // Its cells point to a list of pieces, whose length is their key.
 class PieceSource final : public CellSource {
  public:
-  bool check_in_place(const Cell& /*cell*/) const override { return false; }
-
   void copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const override {
     visit(cell, offset, out.size(), [&](const Piece& piece) {
       piece.cell.copy(piece.offset, out.first(piece.size));
@@ -85,7 +89,13 @@ void locate_pieces(const Table& source, std::size_t field, const std::vector<Str
       const Piece piece{found.cells[next], stretches[next].first * width, stretches[next].count * width};
       if (piece.offset + piece.size > piece.cell.size)
         fail(ErrorCode::corrupt, "row ", rows[next], " changed while it was open");
-      pieces->push_back(piece);
+      if (filled > 0 && continues(pieces->back(), piece)) {
+        pieces->back().size += piece.size;
+      } else {
+        pieces->push_back(piece);
+        // The copy prefetches a value's own cell, which here may be only the list.
+        if (piece.cell.source == nullptr) __builtin_prefetch(piece.cell.data + piece.offset);
+      }
       filled += piece.size;
     }
     if (filled < size) pieces->push_back({{padding, size, nullptr, 0}, 0, size - filled});

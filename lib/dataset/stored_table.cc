@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "lib/dataset/table.h"
 #include "lib/storage/boundaries.h"
@@ -31,18 +32,14 @@ class StoredTable final : public Table {
 
   void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
               Pins& pins) const override {
-    if (manifest_.shards.size() == 1) {
-      const Shard* shard = &shards_.get(0, pins);
-      return locate(rows.size(), fields, out, [&](std::size_t i) { return Place{shard, rows[i]}; });
+    thread_local std::vector<Place> places;
+    places.clear();
+    for (std::size_t f = 0; f < fields.size(); ++f) {
+      out[f].reset(schema()[fields[f]], rows.size());
+      if (locate_in_arrays(rows, fields[f], out[f])) continue;
+      if (places.empty()) find_places(rows, places, pins);
+      locate_at(places, fields[f], out[f]);
     }
-    thread_local std::vector<Place> scratch;
-    scratch.resize(rows.size());
-    Place* places = scratch.data();
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const std::size_t ordinal = boundaries_.find(rows[i]);
-      places[i] = {&shards_.get(ordinal, pins), rows[i] - boundaries_.start(ordinal)};
-    }
-    locate(rows.size(), fields, out, [places](std::size_t i) { return places[i]; });
   }
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
@@ -65,23 +62,60 @@ class StoredTable final : public Table {
     std::int64_t row;
   };
 
-  template <typename PlaceOf>
-  void locate(std::size_t rows, std::span<const std::size_t> fields, std::span<Cells> out, PlaceOf place_of) const {
-    for (std::size_t f = 0; f < fields.size(); ++f) {
-      const std::size_t field = fields[f];
-      out[f].reset(schema()[field], rows);
-      Cell* cells = out[f].cells.data();
-      std::int64_t* dims = out[f].dims.empty() ? nullptr : out[f].dims.data();
-      const std::size_t rank = dims == nullptr ? 0 : schema()[field].shape.rank();
-      bool settled = true;
-      for (std::size_t i = 0; i < rows; ++i, dims += rank) {
-        const Place place = place_of(i);
-        const ShardColumn* column = place.shard->column(field);
-        cells[i] = column != nullptr ? column->locate(place.row, dims) : Cell{};
-        settled &= cells[i].source == nullptr;
-      }
-      out[f].settled = settled;
+  // The steady state of a fixed field in a few shards, where a row's address is only arithmetic.
+  bool locate_in_arrays(std::span<const std::int64_t> rows, std::size_t field, Cells& out) const {
+    constexpr std::size_t kMostShards = 64;
+    const std::size_t shards = manifest_.shards.size();
+    if (!out.dims.empty() || shards == 0 || shards > std::min(kMostShards, rows.size())) return false;
+    std::array<const std::byte*, kMostShards> arrays;
+    for (std::size_t ordinal = 0; ordinal < shards; ++ordinal) {
+      const Shard* shard = shards_.resident(ordinal);
+      const ShardColumn* column = shard != nullptr ? shard->column(field) : nullptr;
+      arrays[ordinal] = column != nullptr ? column->checked_array() : nullptr;
+      if (arrays[ordinal] == nullptr) return false;
     }
+    const std::uint64_t size = byte_size(schema()[field].dtype, schema()[field].shape);
+    auto fill = [&, cell = out.cells.data()](const auto& address_of) mutable {
+      for (const std::int64_t row : rows) {
+        *cell = {address_of(row), size, nullptr, 0};
+        // For a row of one cache line, the wait for memory overlaps the rest of this loop.
+        if (size <= 64) __builtin_prefetch(cell->data);
+        ++cell;
+      }
+    };
+    if (shards == 1) {
+      fill([first = arrays[0], size](std::int64_t row) { return first + row * size; });
+    } else {
+      fill([&](std::int64_t row) {
+        const std::size_t ordinal = boundaries_.find(row);
+        return arrays[ordinal] + (row - boundaries_.start(ordinal)) * size;
+      });
+    }
+    return true;
+  }
+
+  void find_places(std::span<const std::int64_t> rows, std::vector<Place>& places, Pins& pins) const {
+    places.resize(rows.size());
+    std::ranges::transform(rows, places.begin(), [&](std::int64_t row) {
+      const std::size_t ordinal = boundaries_.find(row);
+      return Place{&shards_.get(ordinal, pins), row - boundaries_.start(ordinal)};
+    });
+  }
+
+  void locate_at(std::span<const Place> places, std::size_t field, Cells& out) const {
+    Cell* cell = out.cells.data();
+    std::int64_t* dims = out.dims.empty() ? nullptr : out.dims.data();
+    const std::size_t rank = dims == nullptr ? 0 : schema()[field].shape.rank();
+    bool settled = true;
+    for (const Place& place : places) {
+      const ShardColumn* column = place.shard->column(field);
+      *cell = column != nullptr ? column->locate(place.row, dims) : Cell{};
+      if (cell->size <= 64) __builtin_prefetch(cell->data);
+      settled &= cell->source == nullptr;
+      ++cell;
+      dims += rank;
+    }
+    out.settled = settled;
   }
 
   Manifest manifest_;

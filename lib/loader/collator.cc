@@ -40,16 +40,17 @@ void Collator::collate(BatchData& batch, Stopwatch& stopwatch, BatchCosts& costs
   for (const std::vector<std::size_t>& fields : field_groups_) {
     const std::span<Cells> located = std::span(scratch).first(fields.size());
     table_->locate(batch.rows, fields, located, batch.pins);
-    for (Cells& cells : located) check_cells(cells);
+    std::array<bool, kGroupSize> decodes{};
+    for (std::size_t i = 0; i < fields.size(); ++i)
+      decodes[i] = check_cells(located[i], actions_[fields[i]] != Action::view);
     stopwatch.charge(costs.fetch, 0);
 
     std::uint64_t copied = 0;
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      const bool decodes = !located[i].settled;
-      if (decodes && copied > 0) stopwatch.charge(costs.collate, std::exchange(copied, 0));
+      if (decodes[i] && copied > 0) stopwatch.charge(costs.collate, std::exchange(copied, 0));
       const std::uint64_t bytes = collate_field(fields[i], located[i], batch);
       costs.fetch.bytes += bytes;
-      if (decodes) {
+      if (decodes[i]) {
         stopwatch.charge(costs.decode, bytes);
       } else if (actions_[fields[i]] != Action::view) {
         copied += bytes;

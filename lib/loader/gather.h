@@ -7,10 +7,12 @@
 // The copy at the heart of a stacked batch. The benchmark's limit runs this same loop.
 namespace stoker {
 
-inline void prefetch_start(const std::byte* row, std::size_t size) {
-  constexpr std::size_t kBytesAhead = 256;
-  for (std::size_t at = 0; at < std::min(size, kBytesAhead); at += 64) __builtin_prefetch(row + at);
+inline void prefetch(const std::byte* bytes, std::size_t size) {
+  for (std::size_t at = 0; at < size; at += 64) __builtin_prefetch(bytes + at);
 }
+
+// The CPU follows the rest of a row by itself.
+inline void prefetch_start(const std::byte* row, std::size_t size) { prefetch(row, std::min<std::size_t>(size, 256)); }
 
 inline constexpr std::size_t kRowsAhead = 8;
 

@@ -113,12 +113,18 @@ std::optional<Lookahead::Usage> Lookahead::before(std::int64_t step, std::span<c
 
 void Lookahead::after(std::int64_t step, const std::optional<Usage>& start, Clock::duration elapsed, Cost& disk) {
   if (!start && elapsed < kSuspiciouslySlow && step % kStepsBetweenLooks != 0) return;
-  thread_local std::int64_t faults_seen = 0;
   const Usage end = Usage::now();
-  if (std::exchange(faults_seen, end.major_faults) < end.major_faults) cold_ = true;
+  if (has_faulted(end)) cold_ = true;
   if (!start || (end.bytes_read == start->bytes_read && end.major_faults == start->major_faults)) return;
   disk = {std::max((end.wall - start->wall) - (end.cpu - start->cpu), Clock::duration()),
           end.bytes_read - start->bytes_read};
+}
+
+// Since this thread last looked, in this pass: its earlier faults say nothing about this data.
+bool Lookahead::has_faulted(const Usage& now) const {
+  thread_local Usage seen{};
+  const Usage before = std::exchange(seen, now);
+  return before.wall >= made_at_ && now.major_faults > before.major_faults;
 }
 
 std::int64_t Lookahead::first_unit(std::int64_t step) const {
@@ -156,7 +162,7 @@ void Lookahead::advise(std::int64_t unit) const {
 // Touches a little of the first row, so that a cold first batch is not read one fault at a time.
 void Lookahead::probe(std::span<const std::int64_t> rows) {
   if (rows.empty() || collator_->field_groups().empty()) return;
-  const std::int64_t faults = Usage::now().major_faults;
+  has_faulted(Usage::now());
   const std::vector<std::size_t>& fields = collator_->field_groups().front();
   std::vector<Cells> located(fields.size());
   Pins pins;
@@ -164,7 +170,7 @@ void Lookahead::probe(std::span<const std::int64_t> rows) {
   for (const Cells& cells : located) {
     if (cells.cells[0].size > 0) *static_cast<const volatile std::byte*>(cells.cells[0].data);
   }
-  if (Usage::now().major_faults > faults) cold_ = true;
+  if (has_faulted(Usage::now())) cold_ = true;
 }
 
 }  // namespace stoker

@@ -34,12 +34,14 @@ class Lookahead {
   // The pass is cut into units of reading: runs of steps, or under the block shuffle, each lane of each window.
   std::int64_t first_unit(std::int64_t step) const;
   std::int64_t last_unit(std::int64_t step) const;
+  bool has_faulted(const Usage& now) const;
   void advise(std::int64_t unit) const;
   void probe(std::span<const std::int64_t> rows);
 
   std::shared_ptr<const Collator> collator_;
   std::shared_ptr<const PassPlan> plan_;
   const BlockOrder* blocks_;
+  Clock::time_point made_at_ = Clock::now();
   std::int64_t first_step_;
   std::int64_t steps_per_unit_ = 1;
   std::int64_t units_ahead_ = 0;

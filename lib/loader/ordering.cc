@@ -59,8 +59,8 @@ Positions PassPlan::rows_of(std::int64_t step, std::vector<std::int64_t>& rows) 
     return positions;
   }
   rows.resize(positions.count);
-  for (std::int64_t position = positions.first; std::int64_t& row : rows)
-    row = std::exchange(position, position + positions.stride);
+  const auto [first, count, stride] = positions;  // Copies, which the stores cannot alias.
+  for (std::int64_t i = 0; i < count; ++i) rows[i] = first + i * stride;
   sequence->to_rows(epoch, rows);
   return positions;
 }

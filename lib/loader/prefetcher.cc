@@ -17,15 +17,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Waking a thread takes tens of microseconds, so one that expects work sooner than that does not sleep.
-constexpr auto kPatience = 40us;
+// Waking a thread takes up to a few hundred microseconds, so one that expects work sooner does not sleep.
+constexpr auto kPatience = 300us;
+// A consumer that is busy with its own work may be away for long, and needs the core more.
+constexpr auto kPatienceWithConsumer = 20us;
 constexpr auto kInterruptInterval = 50ms;
 constexpr std::size_t kCacheLine = 64;
 
 template <typename Condition>
-bool spin_until(const Condition& holds) {
+bool spin_until(const Condition& holds, Clock::duration patience = kPatience) {
   if (holds()) return true;
-  for (const auto deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+  for (const auto deadline = Clock::now() + patience; Clock::now() < deadline;) {
     if (holds()) return true;
   }
   return false;
@@ -66,7 +68,8 @@ class Prefetcher::Ring {
       lock.unlock();
       const void* outer = std::exchange(helped_ring, this);
       std::optional<std::int64_t> step;
-      while (spin_until([&] { return (step = claim()) || unclaimed_ >= end_; }) && step) build(*make, *step);
+      const auto claimed = [&] { return (step = claim()) || unclaimed_ >= end_; };
+      while (spin_until(claimed, consumer_hungry_ ? kPatience : kPatienceWithConsumer) && step) build(*make, *step);
       helped_ring = outer;
       make.reset();  // A stage may hold things that only the consumer's thread should destroy.
       lock.lock();
@@ -80,6 +83,10 @@ class Prefetcher::Ring {
     const std::int64_t step = wanted_.load(std::memory_order_relaxed);
     Slot& slot = slots_[step % std::ssize(slots_)];
     const auto ready = [&] { return slot.step == step; };
+    // One that has had to wait within the last ring's worth of steps takes batches as fast as they come.
+    if (!ready()) waited_at_ = step;
+    if (const bool hungry = step - waited_at_ <= std::ssize(slots_); hungry != consumer_hungry_)
+      consumer_hungry_ = hungry;
     while (!ready()) {
       if (const auto other = claim()) {
         build(*make_, *other);
@@ -99,6 +106,7 @@ class Prefetcher::Ring {
 
   void stop() {
     unclaimed_ = end_;
+    spin_until([&] { return helping_ == 0; });
     std::unique_lock lock(mutex_);
     const std::shared_ptr<const Make> make = std::exchange(make_, nullptr);
     // A stage may drop the last reference to its own loader.
@@ -163,14 +171,16 @@ class Prefetcher::Ring {
   std::atomic<std::int64_t> depth_;
   std::atomic<int> enlisted_{0};
   std::atomic<bool> consumer_asleep_{false};
+  std::atomic<bool> consumer_hungry_{true};
 
   // Whoever claims a step reads both, so they share a line that nothing else does.
   alignas(kCacheLine) std::atomic<std::int64_t> unclaimed_;
   std::atomic<std::int64_t> wanted_;
+  std::int64_t waited_at_ = 0;
 
   alignas(kCacheLine) std::mutex mutex_;
   std::condition_variable changed_;
-  int helping_ = 0;
+  std::atomic<int> helping_ = 0;  // Changed under the mutex.
 };
 
 Prefetcher::Prefetcher(Make make, std::int64_t first, std::int64_t end, const Bounds& bounds, const Helpers& helpers)

@@ -86,7 +86,7 @@ LoaderOptions resolve_options(LoaderOptions options) {
     const int neighbours = launcher != nullptr ? variable(launcher->local_size).value_or(1) : 1;
     options.threads = std::max(usable_cores() / std::max(neighbours, 1), 1);
   }
-  if (options.prefetch == 0) options.prefetch = 2 * std::clamp(options.threads, 1, kMaxPrefetch / 2);
+  if (options.prefetch == 0) options.prefetch = 4 * std::clamp(options.threads, 1, kMaxPrefetch / 4);
   return options;
 }
 

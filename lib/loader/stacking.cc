@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "lib/loader/gather.h"
+#include "lib/storage/shard_header.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
 
@@ -16,12 +18,16 @@ using Dims = std::span<const std::int64_t>;
 template <typename Use>
 void for_each_row(const Cells& located, const Use& use) {
   const std::span<const Cell> cells = located.cells;
-  const auto prefetch = [&](std::size_t row) { prefetch_start(cells[row].data, cells[row].size); };
-  for (std::size_t row = 0; row < std::min(cells.size(), kRowsAhead); ++row) prefetch(row);
+  const auto prefetch_row = [&](std::size_t row) { prefetch_start(cells[row].data, cells[row].size); };
+  for (std::size_t row = 0; row < std::min(cells.size(), kRowsAhead); ++row) prefetch_row(row);
   for (std::size_t row = 0; row < cells.size(); ++row) {
-    if (row + kRowsAhead < cells.size()) prefetch(row + kRowsAhead);
+    if (row + kRowsAhead < cells.size()) prefetch_row(row + kRowsAhead);
     use(row, cells[row]);
   }
+}
+
+const std::byte* page_of(const Cell& cell) {
+  return cell.data - reinterpret_cast<std::uintptr_t>(cell.data) % kPageSize;
 }
 
 const std::byte* decoded(const Cell& cell) {
@@ -133,13 +139,25 @@ Tensor stack_flat(const FieldPlan& plan, const Cells& located, const BufferPool&
 
 }  // namespace
 
-void check_cells(Cells& cells) {
-  if (cells.settled) return;
+bool check_cells(Cells& cells, bool will_copy) {
+  if (cells.settled) return false;
   cells.settled = true;
-  for (Cell& cell : cells.cells) {
-    if (cell.source != nullptr && cell.source->check_in_place(cell)) cell.source = nullptr;
-    cells.settled = cells.settled && cell.source == nullptr;
+  bool decodes = false;
+  const auto end = cells.cells.end();
+  const auto next_from = [end](auto cell) { return std::ranges::find_if(cell, end, std::identity(), &Cell::source); };
+  for (auto cell = next_from(cells.cells.begin()), next = cell; cell != end; cell = next) {
+    next = next_from(cell + 1);
+    const bool in_place = cell->source->is_in_place();
+    decodes = decodes || !in_place;
+    if (!in_place || (will_copy && cell->size >= kPageSize)) {
+      cells.settled = false;
+      continue;
+    }
+    // Hashing is too quick to hide the wait for a page, so that overlaps the hashing of the one before.
+    if (next != end && page_of(*next) != page_of(*cell)) prefetch(page_of(*next), kPageSize);
+    std::exchange(cell->source, nullptr)->check(*cell);
   }
+  return decodes;
 }
 
 Tensor stack(const FieldPlan& plan, const Cells& cells, std::span<const std::int64_t> rows, const BufferPool& pool) {

@@ -11,8 +11,9 @@
 // From one field's cells to its part of a batch.
 namespace stoker {
 
-// Checks the cells that are values in place. Afterwards, those with a source must be decoded.
-void check_cells(Cells& cells);
+// Checks the cells that are values in place, but leaves large ones to their copy if there will be one.
+// Returns whether any must be decoded.
+bool check_cells(Cells& cells, bool will_copy);
 
 // The one copy. The plan must not be one of examples. `rows` are for messages.
 Tensor stack(const FieldPlan& plan, const Cells& cells, std::span<const std::int64_t> rows, const BufferPool& pool);

@@ -47,11 +47,25 @@ template <std::size_t kCount>
     indices[i] = static_cast<std::int64_t>(std::uint64_t{high[i]} << low_bits | low[i]);
 }
 
-STOKER_VECTOR_CLONES void encrypt_lanes(const Permutation::Network& network, std::int64_t* indices, std::size_t count) {
+// Sends the few results that fall past the size through again.
+template <std::size_t kCount>
+[[gnu::always_inline]] inline void permute(const Permutation::Network& network, std::int64_t size,
+                                           std::int64_t* indices) {
+  encrypt<kCount>(network, indices);
+  std::int64_t signs = -1;
+  for (std::size_t i = 0; i < kCount; ++i) signs &= indices[i] - size;
+  if (signs < 0) return;
+  for (std::size_t i = 0; i < kCount; ++i) {
+    while (indices[i] >= size) encrypt<1>(network, indices + i);
+  }
+}
+
+STOKER_VECTOR_CLONES void permute_lanes(const Permutation::Network& network, std::int64_t size,
+                                        std::span<std::int64_t> indices) {
   std::size_t done = 0;
-  for (; done + kLanes <= count; done += kLanes) encrypt<kLanes>(network, indices + done);
-  for (; done + 8 <= count; done += 8) encrypt<8>(network, indices + done);
-  for (; done < count; ++done) encrypt<1>(network, indices + done);
+  for (; done + kLanes <= indices.size(); done += kLanes) permute<kLanes>(network, size, &indices[done]);
+  for (; done + 8 <= indices.size(); done += 8) permute<8>(network, size, &indices[done]);
+  for (; done < indices.size(); ++done) permute<1>(network, size, &indices[done]);
 }
 
 }  // namespace
@@ -68,20 +82,10 @@ Permutation::Permutation(std::int64_t size, std::uint64_t key) : size_(size) {
 }
 
 std::int64_t Permutation::operator()(std::int64_t index) const {
-  do {
-    encrypt<1>(network_, &index);
-  } while (index >= size_);
+  permute<1>(network_, size_, &index);
   return index;
 }
 
-void Permutation::apply(std::span<std::int64_t> indices) const {
-  encrypt_lanes(network_, indices.data(), indices.size());
-  const std::int64_t size = size_;
-  for (std::int64_t& index : indices) {
-    if (index >= size) [[unlikely]] {
-      index = (*this)(index);
-    }
-  }
-}
+void Permutation::apply(std::span<std::int64_t> indices) const { permute_lanes(network_, size_, indices); }
 
 }  // namespace stoker

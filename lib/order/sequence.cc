@@ -57,11 +57,16 @@ class WeightedDraws final : public Sequence {
 
   void to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const override {
     const std::uint64_t key = key_for(seed_, Purpose::sampling, epoch);
+    const std::span slots = slots_;
+    // Two loops, so that the waits for the slots overlap.
     for (std::int64_t& position : positions) {
-      const std::uint64_t random = derive(key, position);
-      const std::int64_t slot = below(random, std::ssize(slots_));
-      const std::int64_t take_alias = -std::int64_t{scramble(random) >= slots_[slot].keep};  // No branch to mispredict.
-      position = slot ^ ((slot ^ slots_[slot].alias) & take_alias);
+      position = static_cast<std::int64_t>(derive(key, position));
+      __builtin_prefetch(&slots[below(position, std::ssize(slots))]);
+    }
+    for (std::int64_t& random : positions) {
+      const std::int64_t slot = below(random, std::ssize(slots));
+      const std::int64_t take_alias = -std::int64_t{scramble(random) >= slots[slot].keep};  // No branch to mispredict.
+      random = slot ^ ((slot ^ slots[slot].alias) & take_alias);
     }
   }
 

@@ -33,8 +33,9 @@ class CellSource {
  public:
   virtual ~CellSource() = default;
 
-  // If a cell's `data` is the value itself, checks it and returns true. If not, the value must be copied.
-  virtual bool check_in_place(const Cell& cell) const = 0;
+  // Whether a cell's `data` is the value itself, so that it needs only `check`. If not, the value must be copied.
+  virtual bool is_in_place() const { return false; }
+  virtual void check(const Cell& /*cell*/) const {}
   virtual void copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const = 0;
   // Adds the mapped bytes that copying this part of the value would read.
   virtual void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const = 0;

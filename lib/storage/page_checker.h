@@ -21,8 +21,8 @@ class PageChecker {
     if (extent.size == 0) return true;
     const std::uint64_t first = extent.offset / kPageSize;
     const std::uint64_t last = (extent.end() - 1) / kPageSize;
-    return last - first <= 1 ? is_page_checked(first) && is_page_checked(last)
-                             : first_unchecked(first, last + 1) > last;
+    if (last - first > 1) return first_unchecked(first, last + 1) > last;
+    return ((word(first / 64) >> (first % 64)) & (word(last / 64) >> (last % 64)) & 1) != 0;  // With no branch.
   }
   // `end` if there is none before it.
   std::uint64_t first_unchecked(std::uint64_t page, std::uint64_t end) const;

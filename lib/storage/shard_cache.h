@@ -36,9 +36,11 @@ class ShardCache {
   ~ShardCache();
 
   const Shard& get(std::size_t ordinal, Pins& pins) const {
-    const Shard* shard = resident_[ordinal].load(std::memory_order_acquire);
+    const Shard* shard = resident(ordinal);
     return shard != nullptr ? *shard : map(ordinal, pins);
   }
+  // Null unless it is mapped for good.
+  const Shard* resident(std::size_t ordinal) const { return resident_[ordinal].load(std::memory_order_acquire); }
 
  private:
   const Shard& map(std::size_t ordinal, Pins& pins) const;

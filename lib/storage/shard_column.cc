@@ -54,7 +54,7 @@ Cell ShardColumn::locate_by_index(std::int64_t row, std::int64_t* dims) const {
     std::ranges::copy(shape, dims);
     return cell_at(row, {row * stride_, stride_});
   }
-  check(row, records_of(row));
+  check_extent(row, records_of(row));
   const std::uint64_t first = row == 0 ? 0 : entry(row - 1, 0) / 2;
   const std::uint64_t end = entry(row, 0) / 2;
   const bool absent = entry(row, 0) % 2 != 0;
@@ -92,20 +92,21 @@ bool ShardColumn::is_sound(std::int64_t row) const {
   }
 }
 
-bool ShardColumn::check_in_place(const Cell& cell) const {
-  if (header_.compressed()) return false;
-  check_data(cell.key, {cell.data, cell.size});
-  return true;
-}
-
 void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const {
   if (!header_.compressed()) {
-    check_data(cell.key, {cell.data + offset, out.size()});
-    std::memcpy(out.data(), cell.data + offset, out.size());
+    // Checking each piece just after copying it reads it from memory once, and from the nearest cache then.
+    constexpr std::size_t kPiece = 4 * kPageSize;
+    for (std::size_t done = 0; done < out.size(); done += kPiece) {
+      const std::span piece(cell.data + offset + done, std::min(kPiece, out.size() - done));
+      std::memcpy(&out[done], piece.data(), piece.size());
+      check_data(cell.key, piece);
+    }
     return;
   }
   const ValueDecoder& codec = decoder(cell.key);
   const auto stored = stored_bytes(cell);
+  // zstd reads a frame's streams backwards, and would wait for one cache line after another.
+  for (std::size_t at = 0; at < std::min(stored.size(), kPageSize); at += 64) __builtin_prefetch(&stored[at]);
   if (!all_checked_.load(std::memory_order_relaxed)) {
     check_data(cell.key, codec.table(stored, cell.size));
     check_data(cell.key, naming_row(cell.key, [&] { return codec.frames(stored, cell.size, offset, out.size()); }));
@@ -160,18 +161,18 @@ const ValueDecoder& ShardColumn::decoder(std::int64_t row) const {
   if (existing != nullptr) return *existing;
   const auto dictionary = home_.file.subspan(header_.dictionary.offset, header_.dictionary.size);
   will_need(dictionary);
-  check(row, header_.dictionary);
+  check_extent(row, header_.dictionary);
   auto made =
       naming_row(row, [&] { return std::make_unique<ValueDecoder>(header_.frame_size, header_.planes, dictionary); });
   return decoder_.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
 }
 
-void ShardColumn::check(std::int64_t row, Extent extent) const {
+void ShardColumn::check_extent(std::int64_t row, Extent extent) const {
   if (!home_.pages.is_checked(extent) && !home_.pages.check(extent)) fail_row(row, "checksum mismatch");
 }
 
 void ShardColumn::check_data(std::int64_t row, std::span<const std::byte> bytes) const {
-  check(row, extent_of(bytes));
+  check_extent(row, extent_of(bytes));
   // Once every page has passed, locating a row need not look at the bitmap.
   const std::uint64_t from = checked_up_to_.load(std::memory_order_relaxed);
   const std::uint64_t end = divide_up(header_.data.end(), kPageSize);

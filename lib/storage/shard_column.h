@@ -37,10 +37,15 @@ class ShardColumn final : public CellSource {
     if (indexed_ || dims != nullptr) return locate_by_index(row, dims);
     return cell_at(row, {row * stride_, stride_});
   }
+  // The rows end to end, if they are plain, of one size, and have all been checked. Otherwise null.
+  const std::byte* checked_array() const {
+    return !indexed_ && all_checked_.load(std::memory_order_relaxed) ? data_ : nullptr;
+  }
   // Whether all that the row needs has been checked and found sound. Never throws.
   bool is_sound(std::int64_t row) const;
 
-  bool check_in_place(const Cell& cell) const override;
+  bool is_in_place() const override { return !header_.compressed(); }
+  void check(const Cell& cell) const override { check_data(cell.key, {cell.data, cell.size}); }
   void copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const override;
   void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const override;
   void read_ahead(const Cell& cell) const override;
@@ -58,7 +63,7 @@ class ShardColumn final : public CellSource {
   Extent extent_of(std::span<const std::byte> bytes) const;
   std::span<const std::byte> stored_bytes(const Cell& cell) const;
   const ValueDecoder& decoder(std::int64_t row) const;
-  void check(std::int64_t row, Extent extent) const;
+  void check_extent(std::int64_t row, Extent extent) const;
   void check_data(std::int64_t row, std::span<const std::byte> bytes) const;
   template <typename Read>
   auto naming_row(std::int64_t row, const Read& read) const;

@@ -62,7 +62,7 @@ class Loader:
         stages: Those of `stoker.stages`, and functions that change a batch or return a dict. They run in order, on
             several batches at once. To keep batches reproducible, draw randomness from `Batch.seeds` alone.
         threads: Counts the loop's own. The default is the usable cores, shared among the ranks on this machine.
-        prefetch: The most batches that are made ahead. The default is two for each thread.
+        prefetch: The most batches that are made ahead. The default is four for each thread.
         prefetch_bytes: The most memory that those take. The default is 1 GiB.
         rank: This process's number among `world_size`.
         world_size: The processes that share out each step. Every row comes once, and all take the same steps.

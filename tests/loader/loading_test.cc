@@ -242,6 +242,21 @@ TEST_CASE("damage surfaces at its own step, after all earlier batches") {
   }
 }
 
+TEST_CASE("damage anywhere in a large row is found, in every epoch") {
+  std::mt19937_64 random(1);
+  std::vector<TensorMap> rows(4);
+  for (TensorMap& row : rows) row.put("x", random_tensor(DType::uint8, {40'001}, random));
+  Folder folder;
+  folder.write(rows);
+  const std::filesystem::path shard = inspect(folder.last).shards[0];
+  std::string bytes = read_file(shard);
+  const std::string_view start(reinterpret_cast<const char*>(rows[2]["x"].bytes().data()), 16);
+  bytes[bytes.find(start) + GENERATE(0, 16'384, 40'000)] ^= 1;
+  write_file(shard, bytes);
+  Loader loader(Dataset::open(folder.last).take(Rows{2}), {.collate = Collate::stack});
+  for (int epoch = 0; epoch < 2; ++epoch) check_error(ErrorCode::corrupt, {"row 2"}, [&] { indices_of(loader); });
+}
+
 TEST_CASE("each pass is a new epoch, but one peek is free") {
   Folder folder;
   const Dataset data = folder.numbered(50);
