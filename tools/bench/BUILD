@@ -6,12 +6,14 @@ stoker_library(
         "bare_loop.cc",
         "measure.cc",
         "timing.cc",
+        "warm.cc",
     ],
     hdrs = [
         "bare_loop.h",
         "measure.h",
         "spread.h",
         "timing.h",
+        "warm.h",
     ],
     visibility = ["//tools:__subpackages__"],
     deps = [

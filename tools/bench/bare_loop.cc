@@ -45,6 +45,7 @@ struct Values {
 void decode(ZSTD_DCtx* context, const Value& value, std::byte* out) {
   const std::size_t table = (value.size - 1) / value.frame_size * sizeof(std::uint64_t);
   const auto frames = value.stored.subspan(table);
+  prefetch(frames.data(), std::min<std::size_t>(frames.size(), kPageSize));
   const std::size_t size =
       ZSTD_decompress_usingDDict(context, out, value.size, frames.data(), frames.size(), value.dictionary);
   if (size != value.size) std::memcpy(out, frames.data(), std::min(frames.size(), value.size));  // It was stored raw.

@@ -2,16 +2,19 @@
 #include <numeric>
 
 #include "lib/dataset/packing_plan.h"
+#include "lib/dataset/table.h"
 #include "lib/storage/threads.h"
 #include "tools/bench/sections.h"
 #include "tools/bench/timing.h"
+#include "tools/bench/warm.h"
 
 namespace stoker {
 namespace {
 
-double bytes_per_second(Loader& loader) {
+// Of values. Counting padding would flatter a ragged dataset.
+double bytes_per_second(Loader& loader, const Dataset& data) {
   constexpr double kSeconds = 0.05;
-  const auto copied = [&] { return static_cast<double>(loader.costs().fetch.bytes); };
+  const auto copied = [&] { return static_cast<double>(loader.costs().rows) * data.table()->mean_row_bytes(); };
   const double before = copied();
   double seconds = 0;
   while (seconds < kSeconds) seconds += seconds_of([&] { consume_pass(loader, kSeconds); });
@@ -41,28 +44,32 @@ double first_steps_per_second(const Dataset& data, const LoaderOptions& options,
 
 void bench_views(const Workloads& workloads, Report& report) {
   for (const Workload& workload : workloads.among("ABCDE")) {
+    const Warm warm(workload.path);
     const Dataset data = Dataset::open(workload.path);
     const LoaderOptions options = workload.options(0);
     Loader plain(data, options);
     consume_pass(plain);
-    const auto compare = [&](const std::string& variant, Loader loader) {
+    const auto compare_loader = [&](const std::string& variant, Loader loader, const Dataset& rows) {
       consume_pass(loader, 0.1);
       report.compare(
           {"views", workload.name, variant, usable_cores(), "bytes/s", "plain dataset", 0.8},
-          [&] { return bytes_per_second(loader); }, [&] { return bytes_per_second(plain); });
+          [&] { return bytes_per_second(loader, rows); }, [&] { return bytes_per_second(plain, data); });
+    };
+    const auto compare = [&](const std::string& variant, const Dataset& view) {
+      compare_loader(variant, Loader(view, options), view);
     };
     const std::int64_t third = data.size() / 3;
     const std::vector parts{data.take(Slice{0, third}), data.take(Slice{third, data.size() - third})};
-    compare("select", Loader(data.select({data.schema()[0].name}), options));
-    compare("take, 90% split", Loader(data.split({0.9, 0.1})[0], options));
-    compare("concat", Loader(Dataset::concat(parts), options));
-    compare("mixture", Loader(Mixture{parts, {1, 2}}, options));
+    compare("select", data.select({data.schema()[0].name}));
+    compare("take, 90% split", data.split({0.9, 0.1})[0]);
+    compare("concat", Dataset::concat(parts));
+    compare_loader("mixture", Loader(Mixture{parts, {1, 2}}, options), data);
     LoaderOptions weighted = options;
     weighted.weights.emplace(data.size(), 1.0).front() = 2;
-    compare("row weights", Loader(data, weighted));
+    compare_loader("row weights", Loader(data, weighted), data);
     if (!data.schema().find("tokens")) continue;
-    compare("windows of 2048", Loader(data.windows("tokens", 2048, 2047), options));
-    compare("packed to 2048", Loader(data.packed("tokens", 2048), options));
+    compare("windows of 2048", data.windows("tokens", 2048, 2047));
+    compare("packed to 2048", data.packed("tokens", 2048));
   }
 }
 
@@ -85,6 +92,7 @@ void bench_planning(const Workloads& workloads, Report& report) {
                 static_cast<double>(rows * kRowLength));
 
   constexpr std::int64_t kPositions = 1'000'000'000'000;
+  const Warm warm(workloads.table(100'000, 5));
   const Dataset huge = repeated(Dataset::open(workloads.table(100'000, 5)), kPositions);
   for (const Shuffle shuffle : {Shuffle::global, Shuffle::block}) {
     const std::string name = shuffle == Shuffle::global ? "global" : "block";

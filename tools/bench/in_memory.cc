@@ -1,10 +1,13 @@
 #include <zstd.h>
 
+#include <array>
+
 #include "lib/storage/threads.h"
 #include "stoker/maintenance.h"
 #include "tools/bench/bare_loop.h"
 #include "tools/bench/sections.h"
 #include "tools/bench/timing.h"
+#include "tools/bench/warm.h"
 
 namespace stoker {
 namespace {
@@ -43,40 +46,49 @@ double bytes_with_plain_zstd(const Dataset& data) {
   return total;
 }
 
-}  // namespace
+void bench_stacked(const Workload& workload, Pages pages, int threads, BareLoop& bare, Report& report) {
+  const bool headline = workload.name <= "C";
+  const std::string suffix = pages == Pages::small ? ", 4 KiB pages" : "";
+  const auto limit = [&] { return bare.rows_per_second(threads); };
+  Loader loader(Dataset::open(workload.path), workload.options(threads));
+  consume_pass(loader);
+  const auto stacked = [&] { return rows_per_second(loader, bare.rows()); };
+  Case steady{"warm", workload.name, "steady" + suffix, threads, "rows/s", "gather limit"};
+  if (workload.name != "D") steady.target = headline ? 0.85 : 0.6;
+  report.compare(steady, stacked, limit);
+  Case first{"warm", workload.name, "first epoch" + suffix, threads, "rows/s", "gather limit"};
+  if (headline) first.target = 0.5;
+  report.compare(first, [&] { return first_epoch_rate(workload, threads); }, limit);
 
-void bench_warm(const Workloads& workloads, Report& report) {
+  if (workload.name != "C" || pages == Pages::small) return;
+  LoaderOptions options = workload.options(threads);
+  options.collate = Collate::views;
+  Loader views(Dataset::open(workload.path), options);
+  consume_pass(views);
+  report.compare(
+      {"warm", "C", "views", threads, "rows/s", "stacked", 20},
+      [&] { return rows_per_second(views, 20 * bare.rows()); }, stacked);
+}
+
+void bench_stacked(const Workloads& workloads, Pages pages, Report& report) {
   for (const Workload& workload : workloads.among("ABCDE")) {
-    const bool headline = workload.name <= "C";
+    const Warm warm(workload.path, pages);
     BareLoop bare(workload.path, workload.batch_size);
-    for (const int threads : thread_counts()) {
-      const auto limit = [&] { return bare.rows_per_second(threads); };
-      Loader loader(Dataset::open(workload.path), workload.options(threads));
-      consume_pass(loader);
-      const auto stacked = [&] { return rows_per_second(loader, bare.rows()); };
-      Case steady{"warm", workload.name, "steady", threads, "rows/s", "gather limit"};
-      if (workload.name != "D") steady.target = headline ? 0.85 : 0.6;
-      report.compare(steady, stacked, limit);
-      report.compare(
-          {"warm", workload.name, "first epoch", threads, "rows/s", "gather limit",
-           headline ? std::optional(0.5) : std::nullopt},
-          [&] { return first_epoch_rate(workload, threads); }, limit);
-      if (workload.name != "C") continue;
-      LoaderOptions options = workload.options(threads);
-      options.collate = Collate::views;
-      Loader views(Dataset::open(workload.path), options);
-      consume_pass(views);
-      report.compare(
-          {"warm", "C", "views", threads, "rows/s", "stacked", 20},
-          [&] { return rows_per_second(views, 20 * bare.rows()); }, stacked);
-    }
+    for (const int threads : thread_counts()) bench_stacked(workload, pages, threads, bare, report);
   }
 }
+
+}  // namespace
+
+void bench_warm(const Workloads& workloads, Report& report) { bench_stacked(workloads, Pages::huge, report); }
+
+void bench_small_pages(const Workloads& workloads, Report& report) { bench_stacked(workloads, Pages::small, report); }
 
 void bench_opening(const Workloads& workloads, Report& report) {
   constexpr int kOpenings = 20;
   const std::filesystem::path small = workloads.table(100'000, 5);
   const std::filesystem::path large = workloads.table(10'000'000, 5);
+  const std::array warm{Warm(small), Warm(large)};
   for (const std::int64_t batch_size : {1, 64, 256, 1024}) {
     const auto openings_per_second = [batch_size](const std::filesystem::path& path) {
       double seconds = 0;
@@ -111,6 +123,7 @@ void bench_compressed(const Workloads& workloads, Report& report) {
         const double plain = bytes_with_plain_zstd(Dataset::open(workload.path));
         report.record({"compressed", name, "saved", 0, "bytes", "zstd on each row", 0.2}, plain - stored, plain);
       }
+      const Warm warm(workload.path);
       BareLoop bare(workload.path, workload.batch_size);
       const Dataset data = Dataset::open(workload.path);
       Loader one(data, workload.options(1));
@@ -131,6 +144,7 @@ void bench_compressed(const Workloads& workloads, Report& report) {
 void bench_waiting(const Workloads& workloads, Report& report) {
   constexpr std::int64_t kSteps = 400;
   for (const Workload& workload : workloads.among("ABCDE")) {
+    const Warm warm(workload.path);
     const Dataset data = Dataset::open(workload.path);
     Loader alone(data, workload.options(1));
     consume_pass(alone);

@@ -7,6 +7,7 @@
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(const stoker::Workloads&, stoker::Report&)> all_sections{
       {"warm", stoker::bench_warm},
+      {"small-pages", stoker::bench_small_pages},
       {"opening", stoker::bench_opening},
       {"compressed", stoker::bench_compressed},
       {"waiting", stoker::bench_waiting},
@@ -15,7 +16,8 @@ int main(int argc, char** argv) try {
       {"pack", [](const stoker::Workloads& workloads, stoker::Report&) { workloads.among("ABCDE"); }},
       {"views", stoker::bench_views},
       {"planning", stoker::bench_planning}};
-  std::vector<std::string> sections{"warm", "opening", "compressed", "waiting", "views", "planning", "cold"};
+  std::vector<std::string> sections{"warm",    "small-pages", "opening",  "compressed",
+                                    "waiting", "views",       "planning", "cold"};
   std::vector<std::string> chosen{"A", "B", "C", "D", "E"};
   std::string folder;
   int runs = 9;

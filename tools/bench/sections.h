@@ -7,6 +7,7 @@
 namespace stoker {
 
 void bench_warm(const Workloads& workloads, Report& report);
+void bench_small_pages(const Workloads& workloads, Report& report);
 void bench_opening(const Workloads& workloads, Report& report);
 void bench_compressed(const Workloads& workloads, Report& report);
 void bench_waiting(const Workloads& workloads, Report& report);

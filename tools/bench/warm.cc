@@ -1,0 +1,24 @@
+#include "tools/bench/warm.h"
+
+#include <sys/mman.h>
+
+#include "stoker/maintenance.h"
+
+namespace stoker {
+
+Warm::Warm(const std::filesystem::path& dataset, Pages pages) {
+  evict(dataset);
+  for (const std::filesystem::path& shard : inspect(dataset).shards) {
+    const auto bytes = shards_.emplace_back(shard).bytes();
+    void* start = const_cast<std::byte*>(bytes.data());
+    if (pages == Pages::huge) {
+      madvise(start, bytes.size(), MADV_HUGEPAGE);
+    } else {
+      will_need(bytes);
+    }
+    for (std::size_t at = 0; at < bytes.size(); at += 4096) *static_cast<const volatile std::byte*>(&bytes[at]);
+    mlock(start, bytes.size());
+  }
+}
+
+}  // namespace stoker
