@@ -2,8 +2,6 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files([".clang-tidy"])
-
 cc_library(
     name = "stoker",
     deps = [
@@ -50,6 +48,9 @@ cc_binary(
 )
 
 exports_files([
+    ".clang-tidy",
+    "README.md",
+    "docs/cpp.md",
     "docs/interop.md",
     "docs/stages.md",
 ])
