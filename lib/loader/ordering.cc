@@ -71,7 +71,8 @@ Ordering::Ordering(Dataset dataset, std::optional<Mixture> mixture, const Loader
       shuffle_(options.shuffle),
       seed_(options.seed),
       batch_size_(options.batch_size),
-      sharing_{options.rank, options.world_size.value_or(1), options.drop_last, options.allow_empty},
+      sharing_{options.rank, options.world_size.value_or(1), options.drop_last, options.allow_empty,
+               mixture_.has_value()},
       epoch_size_(options.epoch_size != 0 ? options.epoch_size : dataset_.size()),
       token_budget_(options.token_budget),
       pad_multiple_(options.pad_multiple) {
@@ -102,6 +103,7 @@ Ordering::Ordering(Dataset dataset, std::optional<Mixture> mixture, const Loader
 
 void Ordering::read_lengths(const LoaderOptions& options) {
   const auto& [field, tokens] = options.token_budget.value();
+  if (options.batch_size != 1) fail(ErrorCode::invalid_argument, "set either batch_size or token_budget, but not both");
   if (options.pad_to.contains(field))
     fail(ErrorCode::invalid_argument, "a token_budget does not go with pad_to on its field");
   padded_lengths_ = dataset_.lengths(field);
@@ -209,6 +211,12 @@ Place Ordering::load(const LoaderState& state) {
   if (mixture_) {
     // The same weights go on as they would have. Others take over from here.
     const bool same = entry<std::string>(state, "mixture_weights") == hash_of(mixture_->weights);
+    // A budget sorts the rows of a pool, so inside an epoch those delivered are not the first of each source.
+    if (!same && token_budget_ && place.position != 0 && place.position != epoch_size_) {
+      fail(ErrorCode::mismatch,
+           "under a token_budget, a mixture's weights can change only between epochs. Resume with "
+           "the old weights, and change them from a state saved at the epoch's end.");
+    }
     start.taken = counts(state, same ? "mixture_start" : "mixture_taken", mixture_->sources.size());
     for (const std::int64_t taken : start.taken)
       start.draws = count_in(start.draws + taken, "mixture_taken", std::int64_t{1} << 61);

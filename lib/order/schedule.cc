@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/order/random.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
 
@@ -9,6 +10,13 @@ namespace stoker {
 
 Positions Sharing::own(std::int64_t first, std::int64_t end) const {
   if (world_size == 1) return {first, end - first, 1};
+  if (in_slices) {
+    const std::int64_t slice = (rank + below(derive(0, first), world_size)) % world_size;
+    const auto start = [&](std::int64_t index) {
+      return first + (end - first) / world_size * index + std::min(index, (end - first) % world_size);
+    };
+    return {start(slice), start(slice + 1) - start(slice), 1};
+  }
   first += (rank - first % world_size + world_size) % world_size;
   return {first, first < end ? divide_up(end - first, world_size) : 0, world_size};
 }

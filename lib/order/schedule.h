@@ -14,13 +14,16 @@ struct Positions {
 };
 
 struct Sharing {
-  // The rank's positions from `first` up to `end`: those equal to it modulo the world size.
+  // The rank's positions from `first` up to `end`.
   Positions own(std::int64_t first, std::int64_t end) const;
 
   std::int64_t rank = 0;
   std::int64_t world_size = 1;
   bool drop_last = false;
   bool allow_empty = false;
+  // A rank takes the positions equal to it modulo the world size, which keeps it to its own lanes of a block order.
+  // In a mixture's repeating pattern that could keep it to one source, so there it takes a slice, picked at random.
+  bool in_slices = false;
 };
 
 // Cuts what is left of an epoch, from position `start` up to `end`, into steps that every rank takes.

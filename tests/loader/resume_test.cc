@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <catch2/generators/catch_generators.hpp>
 #include <cstdlib>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -11,11 +12,15 @@ namespace {
 
 using MakeLoader = std::function<Loader(const LoaderOptions&)>;
 
+// From a row's seed to when a job of one rank first delivered it, which tells the row's place in the sequence.
+using Places = std::map<std::uint64_t, std::size_t>;
+
 // All the ranks of one job, in step.
 class Job {
  public:
-  Job(const MakeLoader& make, LoaderOptions options, const std::optional<LoaderState>& state)
-      : by_budget_(options.token_budget.has_value()) {
+  Job(const MakeLoader& make, LoaderOptions options, const std::optional<LoaderState>& state, Places& places)
+      : places_(places) {
+    if (options.token_budget) options.batch_size = 1;
     for (options.rank = 0; options.rank < options.world_size; ++options.rank) {
       ranks_.push_back(make(options));
       if (state) ranks_.back().load_state_dict(LoaderState::parse(state->serialize()));
@@ -36,21 +41,17 @@ class Job {
 
   // The global batch, in the order of the sequence.
   Rows step() {
-    std::vector<Batch> batches;
-    batches.reserve(passes_.size());
-    for (Loader::Iterator& pass : passes_) batches.push_back(pass.next().value());
-    std::size_t size = 0;
-    for (const Batch& batch : batches) size += batch.size();
-    for (const Batch& batch : batches) REQUIRE((!batch.empty() || ranks_[0].options().allow_empty));
+    std::map<std::size_t, std::int64_t> by_place;
+    for (Loader::Iterator& pass : passes_) {
+      const Batch batch = pass.next().value();
+      REQUIRE((!batch.empty() || ranks_[0].options().allow_empty));
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        if (ranks_.size() == 1) places_.emplace(batch.seed(i), places_.size());
+        REQUIRE(by_place.emplace(places_.at(batch.seed(i)), batch.indices()[i]).second);
+      }
+    }
     Rows rows;
-    if (by_budget_) {
-      for (const Batch& batch : batches) rows.insert(rows.end(), batch.indices().begin(), batch.indices().end());
-      return rows;
-    }
-    const auto end = static_cast<std::size_t>(std::get<std::int64_t>(state().values.at("position")));
-    for (std::size_t i = 0; i < size; ++i) {
-      rows.push_back(batches[(end - size + i) % batches.size()].indices()[i / batches.size()]);
-    }
+    for (const auto& [place, row] : by_place) rows.push_back(row);
     return rows;
   }
 
@@ -72,7 +73,7 @@ class Job {
   }
 
  private:
-  bool by_budget_;
+  Places& places_;
   std::vector<Loader> ranks_;
   std::vector<Loader::Iterator> passes_;
 };
@@ -125,7 +126,8 @@ TEST_CASE("any chain of stops and resumes, at any world and batch size, gives th
     CAPTURE(kind, seed);
     std::mt19937_64 random(seed);
     const Scenario scenario(kind, all, random);
-    Job unbroken(scenario.make, scenario.options, {});
+    Places places;
+    Job unbroken(scenario.make, scenario.options, {}, places);
     std::vector<Rows> expected(kEpochs);
     for (Rows& rows : expected) rows = joined(unbroken.whole_epoch());
 
@@ -137,7 +139,7 @@ TEST_CASE("any chain of stops and resumes, at any world and batch size, gives th
       options.batch_size = 1 + random() % 9;
       options.threads = 1 + random() % 2;
       options.allow_empty = true;
-      Job job(scenario.make, options, state);
+      Job job(scenario.make, options, state, places);
       // It stops at once, in an epoch, or at an epoch's end, before or after it has seen that end.
       bool stopped = random() % 5 == 0;
       while (!stopped && job.epoch() < kEpochs) {
@@ -172,12 +174,13 @@ TEST_CASE("at an equal global batch size, all but the last two steps are the sam
     const Scenario scenario(kind, all, random);
     LoaderOptions options = scenario.options;
     options.batch_size = 12;
-    const std::vector<Rows> expected = Job(scenario.make, options, {}).whole_epoch();
+    Places places;
+    const std::vector<Rows> expected = Job(scenario.make, options, {}, places).whole_epoch();
     options.allow_empty = joined(expected).size() < 60;  // Only a small epoch may fail to go round.
     for (const int world_size : {2, 3, 4, 6}) {
       options.world_size = world_size;
       options.batch_size = 12 / world_size;
-      const std::vector<Rows> steps = Job(scenario.make, options, {}).whole_epoch();
+      const std::vector<Rows> steps = Job(scenario.make, options, {}, places).whole_epoch();
       REQUIRE(joined(steps) == joined(expected));
       if (options.token_budget) continue;
       REQUIRE(steps.size() == expected.size());
@@ -194,6 +197,10 @@ TEST_CASE("rows that cannot go round the ranks are an error at the start") {
   CHECK(epoch_of(data, {.batch_size = 2, .drop_last = true, .world_size = 4}).empty());
   const auto batches = epoch_of(data, {.collate = Collate::stack, .rank = 3, .world_size = 4, .allow_empty = true});
   CHECK(batches.at(0).tensor("id").shape() == Shape{0});
+  LoaderState late = Loader(data).state_dict();
+  late.values["position"] = 2;
+  check_error(ErrorCode::invalid_argument, {"allow_empty"},
+              [&] { Loader(data, {.world_size = 3}).load_state_dict(late); });
   check_error(ErrorCode::invalid_argument, {"rank 2"}, [&] { Loader(data, {.rank = 2, .world_size = 2}); });
   check_error(ErrorCode::invalid_argument, {"rank -1"}, [&] { Loader(data, {.rank = -1, .world_size = 2}); });
 }

@@ -92,6 +92,41 @@ TEST_CASE("weights can change at a resume, and no source repeats or skips a row"
   check_passes_are_whole(ids, sizes);
 }
 
+TEST_CASE("each rank gets its share of every source of a mixture") {
+  Folder folder;
+  const Mixture mixture{sources_of(folder, {50, 50}), GENERATE(std::vector{0.5, 0.5}, std::vector{0.9, 0.1})};
+  const int world_size = GENERATE(2, 10);
+  for (const int batch_size : {1, 20}) {
+    for (int rank = 0; rank < world_size; ++rank) {
+      Loader loader(
+          mixture,
+          {.batch_size = batch_size, .threads = 1, .rank = rank, .world_size = world_size, .epoch_size = 20'000});
+      Rows ids;
+      take_ids(loader, 1000 / batch_size, ids);
+      const auto second = std::ranges::count_if(ids, [](std::int64_t id) { return id >= 1000; });
+      CHECK(std::abs(second - 1000 * mixture.weights[1]) <= (batch_size == 1 ? 60 : 1));
+    }
+  }
+}
+
+TEST_CASE("under a token budget, weights change only between epochs") {
+  Folder folder;
+  const Rows sizes{90, 70};
+  const std::vector<Dataset> sources = sources_of(folder, sizes);
+  const LoaderOptions options{.shuffle = Shuffle::global, .epoch_size = 40, .token_budget = TokenBudget{"tokens", 60}};
+  Loader before(Mixture{sources, {1, 1}}, options);
+  Loader after(Mixture{sources, {3, 1}}, options);
+  Rows ids;
+  take_ids(before, before.steps(), ids);
+  after.load_state_dict(before.state_dict());
+  take_ids(after, after.steps(), ids);
+  CHECK(std::set(ids.begin(), ids.end()).size() == 80);
+  take_ids(before, 2, ids);
+  check_error(ErrorCode::mismatch, {"between epochs"}, [&] { after.load_state_dict(before.state_dict()); });
+  check_error(ErrorCode::invalid_argument, {"batch_size"},
+              [&] { Loader(sources[0], {.batch_size = 8, .token_budget = options.token_budget}); });
+}
+
 // Saved states and published runs depend on these. They must never change.
 TEST_CASE("a mixture and a token budget give the same rows in every release") {
   Folder folder;
