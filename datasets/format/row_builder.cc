@@ -43,7 +43,7 @@ std::span<std::byte> RowBuilder::emplace(std::size_t field, DType dtype, const S
 }
 
 void RowBuilder::set(std::size_t field, DType dtype, const Shape& shape, std::span<const std::byte> bytes) {
-  std::ranges::copy(bytes, emplace(field, dtype, shape, bytes.size()).begin());
+  std::copy_n(bytes.data(), bytes.size(), emplace(field, dtype, shape, bytes.size()).data());
 }
 
 void RowBuilder::check_text(std::size_t field, DType dtype, std::string_view text) const {

@@ -70,9 +70,8 @@ class Flattener::Impl {
   void declare(const Node& node) {
     Gathered& own = gathered_[node.id];
     if (node.kind == Kind::unwanted || !node.path.empty()) own.field = rows_.field(node.name);
-    if (node.kind == Kind::unknown && std::ranges::none_of(node.path, &PathStep::lists)) {
+    if (!node.path.empty() && std::ranges::none_of(node.path, &PathStep::lists))
       rows_.declare(node.name, node.dtype, {});
-    }
     for (const Node& child : node.children) declare(child);
   }
 

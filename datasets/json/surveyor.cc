@@ -68,7 +68,7 @@ void settle(Node& node, NestedPath path, std::set<std::string>& names) {
 }
 
 void add_metadata(const Node& node, std::map<std::string, Metadata>& all) {
-  if (node.path.size() > 1 || (node.path.size() == 1 && node.path.front().lists > 1)) {
+  if (node.path.size() > 1 || (node.path.size() == 1 && node.path.front().lists > 0)) {
     all[node.name].emplace(kNestedPathKey, encode_path(node.path));
   }
   for (const Node& child : node.children) add_metadata(child, all);

@@ -112,7 +112,7 @@ Opener survey_shards(std::span<const std::filesystem::path> files, const SourceO
 
 // The index stands for its folder, and a compressed shard for the plain copy that a reader has left beside it.
 std::filesystem::path owner_of(const std::filesystem::path& path) {
-  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
   if (path.filename() == mds::kIndexFile && mds::has_index(folder)) return folder;
   const std::filesystem::path plain = std::filesystem::path(path).replace_extension();
   return plain.extension() == ".mds" && is_file(plain) ? plain : "";

@@ -4,10 +4,7 @@ stoker_library(
     name = "nesting",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = [
-        "//datasets:__subpackages__",
-        "//tests:__subpackages__",
-    ],
+    visibility = ["//:__subpackages__"],
     deps = [
         "//:stoker",
         "@nlohmann_json//:json",

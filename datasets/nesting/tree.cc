@@ -32,7 +32,11 @@ NestedField nested_field(const Schema& schema, std::size_t index) {
     nested.parts.push_back(part_at(schema, *lengths));
     lists += schema[*lengths].shape.rank();
   }
-  if (lists != wanted || dotted(nested.path) != field.name) nested = {{{field.name, field.shape.rank()}}, {}};
+  const std::string name = dotted(nested.path);
+  if (nested.path.empty() || lists != wanted || !field.name.ends_with(name)) {
+    return {{{field.name, field.shape.rank()}}, {{index}}};
+  }
+  nested.path.front().name.insert(0, field.name, 0, field.name.size() - name.size());  // A source's NAME.
   nested.parts.push_back(part_at(schema, index));
   return nested;
 }

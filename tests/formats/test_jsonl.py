@@ -8,6 +8,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import pyarrow as pa
 import pytest
 import stoker
 import zstandard
@@ -54,6 +55,26 @@ def test_jagged_lists_and_their_nulls_have_companions(tool):
         {"x": [4], "x.lengths": [1], "chat.role": [], "chat.n": []},
     ]
     assert exported(tool) == documents
+
+
+def test_a_field_that_is_named_as_a_companion_is_none(tool):
+    document = {"x": [1], "x.valid": [False]}
+    pack(tool, [document])
+    stoker.write("data", [document])
+    assert exported(tool) == exported(tool, "data") == [document]
+
+
+def test_a_named_source_is_nested_again(tool):
+    write_jsonl("a.jsonl", [{"chat": [{"role": "a"}, None], "never": None}])
+    assert types(tool.pack("n=a.jsonl", "--cast", "n.never=string"))["n.never"] == "optional string"
+    assert exported(tool) == [{"n.chat": [{"role": "a"}, None]}]
+
+
+def test_json_and_arrow_nest_alike(tool):
+    documents = [{"chat": [{"role": "a", "ids": [1, None]}, {"role": "b", "ids": []}], "tags": ["x", None]}]
+    assert pa.table(pack(tool, documents)).to_pylist() == documents
+    stoker.write("data", pa.Table.from_pylist(documents))
+    assert exported(tool, "data") == documents
 
 
 def random_maker(rng, depth):

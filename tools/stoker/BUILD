@@ -42,6 +42,7 @@ stoker_library(
         ":command_line",
         "//:stoker",
         "//datasets",
+        "//datasets/nesting",
         "//datasets/preview",
         "//lib/profile:graphviz",
         "//tools/bench:measure",

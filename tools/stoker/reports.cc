@@ -4,6 +4,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "datasets/nesting/nesting.h"
 #include "lib/profile/graphviz.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
@@ -56,6 +57,7 @@ Json json_of(const DatasetInfo& info) {
 
 void list_metadata(const std::string& prefix, const Metadata& metadata, std::vector<std::vector<std::string>>& lines) {
   for (const auto& [name, value] : metadata) {
+    if (name == kNestedPathKey) continue;  // It would repeat each field's name.
     lines.push_back(
         {printable(prefix + name), is_utf8(value) ? clipped(value, kMetadataWidth) : counted(value.size(), "byte")});
   }

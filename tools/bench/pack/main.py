@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import stoker
-from cases import CASES, Case
+from cases import CASES, Case, drain
 
 MOST_HEAP = 512 << 20
 
@@ -37,8 +37,12 @@ def peak_heap(command: list[str | Path]) -> int:
     return peak
 
 
+def files_of(path: Path) -> list[Path]:
+    return [file for file in [path, *path.rglob("*")] if file.is_file()]
+
+
 def size_of(path: Path) -> int:
-    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
+    return sum(file.stat().st_size for file in files_of(path))
 
 
 def copy(source: Path, output: Path) -> None:
@@ -47,9 +51,13 @@ def copy(source: Path, output: Path) -> None:
     subprocess.run(["sync", "--file-system", output], check=True)
 
 
-def seconds(run: Callable[[], object], output: Path) -> float:
+def seconds(run: Callable[[], object], source: Path, output: Path) -> float:
+    """With the input in the page cache, and nothing else waiting for the disk."""
     shutil.rmtree(output, ignore_errors=True)
     os.sync()
+    for path in files_of(source):
+        with path.open("rb", 0) as file:
+            drain(file)
     start = time.perf_counter()
     run()
     return time.perf_counter() - start
@@ -74,10 +82,10 @@ def compare(case: Case, source: Path, tool: str, rounds: int) -> bool:
     times: dict[str, list[float]] = {name: [] for name in runs}
     counts = set()
     if case.read:
-        seconds(runs["python"], output)  # It imports what it needs.
+        seconds(runs["python"], source, output)  # It imports what it needs.
     for _ in range(rounds):
         for name, run in runs.items():
-            times[name].append(seconds(run, output))
+            times[name].append(seconds(run, source, output))
             if name in ("python", "stoker"):
                 counts.add(len(stoker.open(output)))
     if len(counts) != 1:
@@ -120,7 +128,7 @@ def main() -> int:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(case.name for case in CASES))
     parser.add_argument("--tool", required=True, help="the stoker binary")
     parser.add_argument("--data", type=Path, required=True, help="a folder for the inputs and outputs")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--heap", action="store_true", help="compare the peak heap for 1 GB and 10 GB of input")
     options = parser.parse_args()
     if unknown := set(options.cases) - {case.name for case in CASES}:
