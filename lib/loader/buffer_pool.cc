@@ -15,6 +15,7 @@ namespace {
 
 // Below this, the heap is as quick, and takes no lock that the threads share.
 constexpr std::size_t kSmallest = 16 << 10;
+constexpr std::size_t kLargestInCache = 1 << 20;
 
 struct Buffer {
   ByteBuffer memory;
@@ -62,10 +63,12 @@ Blob BufferPool::acquire(std::size_t size) const {
   {
     const std::scoped_lock lock(shelf_->mutex);
     std::vector<Buffer>& idle = shelf_->idle;
-    // One that this thread wrote last may still be in its core's cache.
+    // One that this thread wrote last may still be in its core's cache. Taking one from another core's is slow, and
+    // leaves that thread to do the same, so while the shelf has room a new one is better.
     auto found =
         std::find_if(idle.rbegin(), idle.rend(), [&](const Buffer& b) { return b.last_writer == me && fits(b); });
-    if (found == idle.rend()) found = std::find_if(idle.rbegin(), idle.rend(), fits);
+    const bool new_is_better = size <= kLargestInCache && idle.size() < shelf_->most_idle / 2;
+    if (found == idle.rend() && !new_is_better) found = std::find_if(idle.rbegin(), idle.rend(), fits);
     if (found != idle.rend()) {
       lease->buffer = std::move(*found);
       idle.erase(std::next(found).base());
