@@ -29,6 +29,10 @@ bool PageChecker::check(Extent extent) const {
   const std::uint64_t end = divide_up(extent.end(), kPageSize);
   for (std::uint64_t page = extent.offset / kPageSize; page < end; ++page) {
     if (!is_page_checked(page)) {
+#ifdef __x86_64__
+      // Another core may own this word. Asking for it now hides the wait behind the hash.
+      asm("prefetchw %0" : : "m"(checked_[page / 64]));
+#endif
       const Extent covered = page_extent(page, body_end_);
       const auto expected = load<std::uint64_t>(&file_[body_end_ + page * sizeof salt_]);
       const bool matches = hash64(file_.subspan(covered.offset, covered.size)) + salt_ == expected;
