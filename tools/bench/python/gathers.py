@@ -1,6 +1,5 @@
 """The gathers that one writes by hand, over mapped files. Each is a function from a batch's rows to its arrays."""
 
-import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -65,16 +64,22 @@ def torch_pad_sequence(workload: Workload) -> Gather:
     return lambda rows: [torch.nn.utils.rnn.pad_sequence([documents[row] for row in rows.tolist()], batch_first=True)]
 
 
-def by_hand(workload: Workload) -> dict[str, Epoch]:
-    """Every method that suits the workload, checked against Stoker. Their permutation is made beforehand, for free."""
-    stacking = [numpy_take, numpy_take_into_one_buffer, torch_index_select, torch_index_select_into_one_buffer]
-    tensors = torch.randperm(len(workload.dataset)).split(workload.batch_size)
-    expected = workload.dataset.batch(tensors[0], pad=dict.fromkeys(workload.ragged, 0))
-    epochs: dict[str, Epoch] = {}
-    for method in [numpy_slices, torch_pad_sequence] if workload.ragged else stacking:
-        gather = method(workload)
-        steps = tensors if method.__name__.startswith("torch") else [rows.numpy() for rows in tensors]
+def by_hand(workload: Workload) -> dict[str, tuple[Epoch, Epoch]]:
+    """Each method that suits the workload, checked against Stoker: with a shuffle made beforehand, and with its own."""
+
+    def shuffled(in_torch: bool) -> Any:
+        order = torch.randperm(len(workload.dataset))
+        size = workload.batch_size
+        return order.split(size) if in_torch else np.split(order.numpy(), range(size, len(order), size))
+
+    def epochs(method: Callable[[Workload], Gather]) -> tuple[Epoch, Epoch]:
+        gather, in_torch = method(workload), method.__name__.startswith("torch")
+        steps = list(shuffled(in_torch))
+        expected = workload.dataset.batch(steps[0], pad=dict.fromkeys(workload.ragged, 0))
         for theirs, ours in zip(gather(steps[0]), expected.values(), strict=True):
             np.testing.assert_array_equal(theirs, ours)
-        epochs[method.__name__] = functools.partial(map, gather, steps)
-    return epochs
+        return lambda: map(gather, steps), lambda: map(gather, shuffled(in_torch))
+
+    stacking = [numpy_take, numpy_take_into_one_buffer, torch_index_select, torch_index_select_into_one_buffer]
+    methods = [numpy_slices, torch_pad_sequence] if workload.ragged else stacking
+    return {method.__name__: epochs(method) for method in methods}

@@ -58,15 +58,19 @@ def loading(workload: Workload) -> Iterator[Comparison]:
         return float(json.loads(report)["rows_per_second"])
 
     ready = functools.partial(warmed, rows=len(workload.dataset), batch_size=workload.batch_size)
-    methods = {name: ready(epoch) for name, epoch in by_hand(workload).items()}
-    best = max(methods, key=lambda name: methods[name]())
-    contenders = {best: methods[best], "C++": in_cpp}
+    methods = by_hand(workload)
+    best = max(methods, key=lambda name: ready(methods[name][0])())
+    contenders = {best: ready(methods[best][0]), "C++": in_cpp}
+    # Only on A do the runs span many epochs, so that the cost of a shuffle counts for its true share.
+    same_work = {f"{best}, with its shuffle": ready(methods[best][1])} if workload.name == "A" else {}
+    contenders |= same_work
     lines = []
     pad = dict.fromkeys(workload.ragged, 0)
     for framework in ("numpy", "torch"):
         loader = stoker.Loader(workload.dataset, workload.batch_size, shuffle=True, pad=pad, framework=framework)
         contenders[framework] = ready(epochs_of(loader))
         lines += [Line(framework, "C++", {"A": 0.7, "E": None}.get(workload.name, 0.9)), Line(framework, best, 1.5)]
+        lines += [Line(framework, name, 1.5) for name in same_work]
     yield contenders, lines
 
 
