@@ -56,6 +56,7 @@ std::string render_svg(const std::string& dot, const std::filesystem::path& path
 
 void check_profile_path(const std::filesystem::path& path) {
   if (profile_format(path) == ProfileFormat::svg) render_svg("digraph {}", path);
+  expect_replaceable(path);
   if (access(std::filesystem::absolute(path).parent_path().c_str(), F_OK) != 0) fail_system(path, "write the profile");
 }
 

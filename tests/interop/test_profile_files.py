@@ -36,6 +36,26 @@ def test_a_slow_python_stage_is_named_and_its_name_stays_text(path, tmp_path):
     assert stage.__name__ in texts_in(tmp_path / "profile.svg")
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.pb", "a.dot", "a.svg"])
+def test_a_profile_replaces_only_a_profile(stoker_command, path, tmp_path, name):
+    file = tmp_path / name
+    file.touch()
+    profile = stoker.Loader(stoker.open(path)).profile()
+    profile.save(file)
+    first = file.read_bytes()
+    stoker_command("bench", path, "--profile", file)
+    assert file.read_bytes() != first
+    profile.save(file)
+    assert file.read_bytes() == first
+
+    for other in [b"x", b"digraph profile {}", b"\x0a\x03\x0a\x01a", f"{profile}\nMy notes\n".encode()]:
+        file.write_bytes(other)
+        with pytest.raises(stoker.Error, match="not a profile"):
+            profile.save(file)
+        assert "not a profile" in stoker_command("bench", path, "--profile", file, check=False).stderr
+        assert file.read_bytes() == other
+
+
 @pytest.mark.slow
 def test_tensorboard_parses_the_profile_and_every_edge_resolves(stoker_command, path, tmp_path):
     from tensorboard.compat.proto.cost_graph_pb2 import CostGraphDef
