@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <set>
 
+#include "datasets/format/context.h"
 #include "datasets/safetensors/header.h"
 #include "datasets/safetensors/safetensors.h"
 #include "datasets/weights/weights.h"
@@ -10,18 +12,25 @@
 namespace stoker {
 namespace {
 
+constexpr std::size_t kSizeBytes = 8;
+
+std::string_view header_text(std::string_view file) {
+  if (file.size() <= kSizeBytes || file[kSizeBytes] != '{') fail(ErrorCode::corrupt, "not a safetensors file");
+  const auto size = load<std::uint64_t>(reinterpret_cast<const std::byte*>(file.data()));
+  if (size > file.size() - kSizeBytes) fail(ErrorCode::corrupt, "cut short: its header claims ", size, " bytes");
+  if (size > safetensors::kMaxHeaderSize) fail(ErrorCode::limit, "its header is past the limit of 100 MB");
+  return file.substr(kSizeBytes, size);
+}
+
+bool is_index(const std::filesystem::path& path) { return plain_name(path).ends_with(".json"); }
+
 struct Model {
   void add_file(const interop::SharedBytes& file) {
-    std::string_view rest = file.view;
-    if (rest.size() <= 8 || rest[8] != '{') fail(ErrorCode::corrupt, "not a safetensors file");
-    const auto size = load<std::uint64_t>(reinterpret_cast<const std::byte*>(rest.data()));
-    rest.remove_prefix(8);
-    if (size > rest.size()) fail(ErrorCode::corrupt, "cut short: its header claims ", size, " bytes");
-    if (size > safetensors::kMaxHeaderSize) fail(ErrorCode::limit, "its header is past the limit of 100 MB");
-    auto header = safetensors::Header::parse(rest.substr(0, size));
-    metadata.emplace(message(safetensors::kHeaderKey, ++files), rest.substr(0, size));
+    const std::string_view text = header_text(file.view);
+    auto header = safetensors::Header::parse(text);
+    metadata.emplace(message(safetensors::kHeaderKey, ++files), text);
     metadata.merge(header.metadata);
-    rest.remove_prefix(size);
+    std::string_view rest = file.view.substr(kSizeBytes + text.size());
     for (const safetensors::Entry& entry : header.entries) {
       if (entry.size() > rest.size()) fail(ErrorCode::corrupt, "cut short, inside tensor ", in_quotes(entry.name));
       weights.push_back({entry.name, file.part(rest.substr(0, entry.size())).as_tensor(entry.dtype, entry.shape)});
@@ -63,12 +72,28 @@ struct Model {
 
 std::unique_ptr<Source> open_weights(const std::filesystem::path& path, const SourceOptions& /*options*/) {
   Model model;
-  if (plain_name(path).ends_with(".json")) {
+  if (is_index(path)) {
     model.add_indexed_files(path);
   } else {
     model.add_file(interop::map_file(path));
   }
   return source_of(as_one_row(model.weights), std::move(model.metadata));
+}
+
+// Each file becomes a row, so files that differ in their tensors are most likely parts that have lost their index.
+Opener expect_whole_models(std::span<const std::filesystem::path> paths, const SourceOptions& /*options*/,
+                           Survey /*survey*/) {
+  if (paths.size() < 2 || std::ranges::any_of(paths, is_index)) return open_weights;
+  const auto header_of = [](const std::filesystem::path& path) {
+    return in_context([&] { return std::string(header_text(interop::map_file(path).view)); }, path);
+  };
+  const std::string first = header_of(paths.front());
+  for (const std::filesystem::path& path : paths.subspan(1)) {
+    if (header_of(path) == first) continue;
+    fail(ErrorCode::mismatch, path, ": its tensors or metadata differ from those of ", paths.front(),
+         ". If they are parts of one model, its index is needed: pack the file NAME", kSafetensorsIndexExtension, ".");
+  }
+  return open_weights;
 }
 
 // For a part such as model-00001-of-00002.safetensors, model.safetensors.index.json if that is beside it.
@@ -88,6 +113,7 @@ Format safetensors_format() {
           .extensions = {".safetensors", kSafetensorsIndexExtension},
           .belongs_to = index_of,
           .open = open_weights,
+          .survey = expect_whole_models,
           .sink = write_safetensors};
 }
 

@@ -101,6 +101,22 @@ def test_a_bad_index_is_refused(stoker_command, tmp_path, sharded, entry, cause)
     assert cause in result.stderr
 
 
+def test_parts_without_their_index_ask_for_it(stoker_command, tmp_path, sharded):
+    sharded.unlink()
+    result = stoker_command("pack", *sharded.parent.iterdir(), "-o", tmp_path / "data", check=False)
+    assert result.returncode == 1
+    assert "index is needed" in result.stderr
+
+
+def test_checkpoints_of_one_model_are_a_row_each(stoker_command, tmp_path):
+    files = [tmp_path / f"{step}.safetensors" for step in range(2)]
+    for step, file in enumerate(files):
+        save_file({"w": np.array([step])}, file)
+    stoker_command("pack", *files, "-o", tmp_path / "data")
+    data = stoker.open(tmp_path / "data")
+    assert [data[row]["w"].tolist() for row in range(len(data))] == [[0], [1]]
+
+
 GOOD = {"dtype": "U8", "shape": [2], "data_offsets": [0, 2]}
 
 
