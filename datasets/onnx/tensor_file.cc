@@ -83,8 +83,6 @@ void write_tensor(const Dataset& dataset, Destination& destination) {
     fail(ErrorCode::mismatch, "field ", in_quotes(field.name), " is ", field.type(),
          ", so its rows do not make one tensor");
   }
-  if (whole && dataset.size() != 1)
-    fail(ErrorCode::mismatch, "--one-row needs one row, and the dataset has ", dataset.size());
   destination.file().write_text(to_tensor_proto(whole ? dataset[0].at(field.name) : stack(dataset, field), field.name));
 }
 

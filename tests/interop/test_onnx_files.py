@@ -71,6 +71,13 @@ def test_a_tensor_file_packs_as_rows_and_exports_back(round_trip, tmp_path, data
     assert [data[row]["x"].tolist() for row in range(len(data))] == values_of(data_type).tolist()
 
 
+def test_a_whole_tensor_file_needs_one_row(stoker_command, tmp_path):
+    stoker.write(tmp_path / "data", {"x": np.arange(2)})
+    result = stoker_command("export", tmp_path / "data", "--one-row", "-o", tmp_path / "x.pb", check=False)
+    assert "--one-row needs a dataset of one row" in result.stderr
+    assert not (tmp_path / "x.pb").exists()
+
+
 def test_subgraphs_and_external_constants_come_back_in_a_whole_model(round_trip, tmp_path):
     def branch(value):
         return model_of([numpy_helper.from_array(np.float32([value]), "same name")]).graph
