@@ -25,8 +25,9 @@ struct Size {
 
 // The steps, in the order in which they apply. Each is off by default.
 struct ImageOptions {
-  // How the rows are stored. A row of two dimensions has one channel.
-  Layout layout = Layout::hwc;
+  // How the rows are stored. A row of two dimensions has one channel. Unset, it is hwc, and a row that looks
+  // like chw is an error: one whose first of three dimensions is at most 4, and whose last is above 4.
+  std::optional<Layout> layout{};
 
   // Cuts out this much at a random place, after adding `padding` zeros on each side. Rows may differ in size.
   std::optional<Size> crop{};
@@ -57,15 +58,16 @@ struct ImageOptions {
 };
 
 // All the steps in one pass, which is also the copy that stacks the field.
+// This stage and those below refuse rows that the loader has padded.
 Stage image(std::string field, ImageOptions options);
 
 // One step each. In this order they give what one `image` stage gives, in a pass each.
-Stage random_crop(std::string field, Size size, std::int64_t padding = 0, Layout layout = Layout::hwc);
-Stage random_flip(std::string field, double chance = 0.5, Layout layout = Layout::hwc);
-Stage permute_channels(std::string field, std::vector<std::int64_t> channels, Layout layout = Layout::hwc);
-Stage channels_first(std::string field);
+Stage random_crop(std::string field, Size size, std::int64_t padding = 0, std::optional<Layout> layout = {});
+Stage random_flip(std::string field, double chance = 0.5, std::optional<Layout> layout = {});
+Stage permute_channels(std::string field, std::vector<std::int64_t> channels, std::optional<Layout> layout = {});
+Stage channels_first(std::string field, std::optional<Layout> layout = {});
 // It also takes scalars, and vectors, which have one mean and std for each element.
 Stage normalize(std::string field, std::vector<double> mean, std::vector<double> std, std::optional<double> scale = {},
-                Layout layout = Layout::hwc);
+                std::optional<Layout> layout = {});
 
 }  // namespace stoker::stages

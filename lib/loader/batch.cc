@@ -169,9 +169,13 @@ void Batch::set(std::string_view name, Tensor tensor) {
     data.entries.push_back({std::string(name), {}});
     data.stored.emplace_back();
   }
+  // A padded field that keeps its shape, as under a cast, keeps its padding, which its examples leave out.
+  BatchData::Stored& stored = data.stored[index];
+  const bool still_padded = !stored.replaced && stored.plan != nullptr && stored.plan->layout == Layout::padded &&
+                            dtype_info(tensor.dtype()).bits >= 8 && tensor.shape() == this->tensor(name).shape();
   data.entries[index].tensor = std::move(tensor);
-  data.stored[index].replaced = true;
-  data.stored[index].copy.reset();
+  stored.replaced = !still_padded;
+  stored.copy.reset();
 }
 
 void Batch::erase(std::string_view name) {

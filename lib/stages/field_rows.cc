@@ -33,6 +33,18 @@ FieldRows::FieldRows(const Batch& batch, std::string_view field, bool ragged) {
   }
 }
 
+bool has_padding(const Batch& batch, std::string_view field, const FieldRows& rows) {
+  const Field* stored = batch.field(field);
+  if (stored == nullptr || !rows.stacked.defined()) return false;
+  const Shape shape = rows.shape();
+  // A flat field has a dimension fewer.
+  if (shape == stored->shape || shape.rank() != stored->shape.rank() || rows.size() != std::ssize(batch)) return false;
+  const TensorExampleVector examples = batch.examples(field);
+  return std::any_of(examples.begin(), examples.end(), [&](const TensorExample& example) {
+    return example.data.defined() && example.data.shape() != shape;
+  });
+}
+
 Stage field_stage(std::string name, std::string field, std::function<void(Batch&, const std::string&)> apply) {
   auto named = [name, field, apply = std::move(apply)](Batch& batch) {
     try {

@@ -24,6 +24,9 @@ struct FieldRows {
   std::vector<Tensor> apart;
 };
 
+// Whether `rows` holds padding beside the field's values.
+bool has_padding(const Batch& batch, std::string_view field, const FieldRows& rows);
+
 // A stage that stacks `field`, and whose errors name it.
 Stage field_stage(std::string name, std::string field, std::function<void(Batch&, const std::string&)> apply);
 

@@ -64,6 +64,10 @@ void rescale_rows(const Rescaler& rescaler, const FieldRows& rows, std::span<std
 
 void apply(const ImageOptions& options, Batch& batch, const std::string& field) {
   const FieldRows rows(batch, field, options.crop.has_value());
+  if (has_padding(batch, field, rows)) {
+    fail(ErrorCode::mismatch, "its padding would be taken for pixels. Leave the field out of `pad`, ",
+         "and give its rows one size with a crop.");
+  }
   const ImagePlan plan(options, rows.dtype(), rows.shape());
   const bool random = options.crop || options.flip > 0 || !options.draws.empty();
   if (random && rows.size() != std::ssize(batch)) {
@@ -100,22 +104,24 @@ Stage image(std::string field, ImageOptions options) {
   return image_stage("image", std::move(field), std::move(options));
 }
 
-Stage random_crop(std::string field, Size size, std::int64_t padding, Layout layout) {
+Stage random_crop(std::string field, Size size, std::int64_t padding, std::optional<Layout> layout) {
   return image_stage("random_crop", std::move(field), {.layout = layout, .crop = size, .padding = padding});
 }
 
-Stage random_flip(std::string field, double chance, Layout layout) {
+Stage random_flip(std::string field, double chance, std::optional<Layout> layout) {
   return image_stage("random_flip", std::move(field), {.layout = layout, .flip = chance});
 }
 
-Stage permute_channels(std::string field, std::vector<std::int64_t> channels, Layout layout) {
+Stage permute_channels(std::string field, std::vector<std::int64_t> channels, std::optional<Layout> layout) {
   return image_stage("permute_channels", std::move(field), {.layout = layout, .channels = std::move(channels)});
 }
 
-Stage channels_first(std::string field) { return image_stage("channels_first", std::move(field), {.to = Layout::chw}); }
+Stage channels_first(std::string field, std::optional<Layout> layout) {
+  return image_stage("channels_first", std::move(field), {.layout = layout, .to = Layout::chw});
+}
 
 Stage normalize(std::string field, std::vector<double> mean, std::vector<double> std, std::optional<double> scale,
-                Layout layout) {
+                std::optional<Layout> layout) {
   return image_stage("normalize", std::move(field),
                      {.layout = layout, .mean = std::move(mean), .std = std::move(std), .scale = scale});
 }

@@ -12,6 +12,7 @@ namespace stoker::stages {
 namespace {
 
 constexpr std::int64_t kMaxSide = std::int64_t{1} << 31;
+constexpr std::int64_t kMostColors = 4;
 
 void require(bool holds, std::string_view rule) {
   if (!holds) fail(ErrorCode::invalid_argument, rule);
@@ -27,10 +28,14 @@ struct Dimensions {
 };
 
 // A vector counts as one pixel, and so does a scalar.
-Dimensions dimensions(const Shape& shape, Layout layout) {
+Dimensions dimensions(const Shape& shape, std::optional<Layout> layout) {
   if (shape.rank() < 2) return {.channels = shape.size()};
   if (shape.rank() == 2) return {.size = {shape[0], shape[1]}};
-  if (layout == Layout::hwc) return {{shape[0], shape[1]}, shape[2]};
+  if (!layout && shape[0] > 0 && shape[0] <= kMostColors && shape[2] > kMostColors) {
+    fail(ErrorCode::mismatch, "a row of shape ", shape, " seems to have its channels first. ",
+         "Set `layout` to chw if so, and otherwise to hwc.");
+  }
+  if (layout != Layout::chw) return {{shape[0], shape[1]}, shape[2]};
   return {{shape[1], shape[2]}, shape[0]};
 }
 
@@ -103,10 +108,11 @@ ImagePlan::ImagePlan(const ImageOptions& options, DType stored_dtype, const Shap
          " are not images, which have two or three dimensions of real numbers, of 8 bits or more");
   }
   const auto [size, stored_channels] = dimensions(stored_shape, options.layout);
+  const Layout from = options.layout.value_or(Layout::hwc);
   arrangement = {.element_size = static_cast<std::size_t>(stored.bits / 8),
                  .stored_channels = stored_channels,
-                 .from = options.layout,
-                 .to = options.to.value_or(options.layout),
+                 .from = from,
+                 .to = options.to.value_or(from),
                  .size = options.crop.value_or(size),
                  .channels = chosen_channels(options, stored_channels)};
 

@@ -13,7 +13,7 @@ using stages::ImageOptions;
 // Every built-in stage's options are among these.
 ImageOptions image_options(const Options& given) {
   ImageOptions options;
-  given.read("layout", options.layout, {"hwc", "chw"});
+  if (!given.get("layout").is_none()) given.read("layout", options.layout.emplace(), {"hwc", "chw"});
   std::optional<std::pair<std::int64_t, std::int64_t>> crop;
   given.read("crop", crop);
   if (crop) options.crop = stages::Size{crop->first, crop->second};
@@ -36,7 +36,7 @@ Stage make_stage(const std::string& kind, const std::string& field, nb::dict key
   if (kind == "random_crop") return stages::random_crop(field, options.crop.value(), options.padding, options.layout);
   if (kind == "random_flip") return stages::random_flip(field, options.flip, options.layout);
   if (kind == "permute_channels") return stages::permute_channels(field, options.channels, options.layout);
-  if (kind == "channels_first") return stages::channels_first(field);
+  if (kind == "channels_first") return stages::channels_first(field, options.layout);
   if (kind == "normalize") return stages::normalize(field, options.mean, options.std, options.scale, options.layout);
   return stages::image(field, options);
 }

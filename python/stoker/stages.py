@@ -44,7 +44,7 @@ def cast(field: str, dtype: Any) -> Stage:
 def image(
     field: str,
     *,
-    layout: Layout = "hwc",
+    layout: Layout | None = None,
     crop: Size | None = None,
     padding: int | None = None,
     flip: float | None = None,
@@ -61,7 +61,8 @@ def image(
 
     Args:
         field: The field of images.
-        layout: How the rows are stored. A row of two dimensions has one channel.
+        layout: How the rows are stored. A row of two dimensions has one channel. Without it they are taken
+            as "hwc", and rows that look like "chw", such as [3, 32, 32], are an error.
         crop: Cuts out this height and width at a random place. Rows may then differ in size.
         padding: The zeros to add on each side before the crop.
         flip: The chance that a row is mirrored left to right.
@@ -77,28 +78,28 @@ def image(
     return Stage("image", locals())
 
 
-def random_crop(field: str, size: Size, padding: int = 0, layout: Layout = "hwc") -> Stage:
+def random_crop(field: str, size: Size, padding: int = 0, layout: Layout | None = None) -> Stage:
     """Cuts out `size` at a random place, after adding `padding` zeros on each side."""
     return Stage("random_crop", {"field": field, "crop": size, "padding": padding, "layout": layout})
 
 
-def random_flip(field: str, chance: float = 0.5, layout: Layout = "hwc") -> Stage:
+def random_flip(field: str, chance: float = 0.5, layout: Layout | None = None) -> Stage:
     """Mirrors some rows left to right."""
     return Stage("random_flip", {"field": field, "flip": chance, "layout": layout})
 
 
-def permute_channels(field: str, channels: Sequence[int], layout: Layout = "hwc") -> Stage:
+def permute_channels(field: str, channels: Sequence[int], layout: Layout | None = None) -> Stage:
     """Output channel i is input channel `channels[i]`, so (2, 1, 0) turns RGB into BGR."""
     return Stage("permute_channels", locals())
 
 
-def channels_first(field: str) -> Stage:
+def channels_first(field: str, layout: Layout | None = None) -> Stage:
     """From HWC to CHW."""
     return Stage("channels_first", locals())
 
 
 def normalize(
-    field: str, mean: PerChannel, std: PerChannel, scale: float | None = None, layout: Layout = "hwc"
+    field: str, mean: PerChannel, std: PerChannel, scale: float | None = None, layout: Layout | None = None
 ) -> Stage:
     """`(value * scale - mean) / std` as float32, for images, vectors or scalars. See `image`."""
     return Stage("normalize", locals())

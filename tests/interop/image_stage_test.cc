@@ -34,14 +34,15 @@ double error_of(const Tensor& result, const Tensor& image, const ImageOptions& o
     return read_number(tensor.dtype(), tensor.bytes().data(), index).as_double();
   };
   const auto draw = draws.values<std::int64_t>();
-  const Layout to = options.to.value_or(options.layout);
+  const Layout from = options.layout.value_or(Layout::hwc);
+  const Layout to = options.to.value_or(from);
   const auto [height, width, channels] = height_width_channels(result.shape(), to);
   double error = 0;
   for (std::int64_t i = 0; i < height * width * channels; ++i) {
     const std::int64_t y = i / channels / width;
     const std::int64_t x = i / channels % width;
     const std::int64_t c = i % channels;
-    double value = element(image, options.layout, draw[0] + y, draw[1] + (draw[2] != 0 ? width - 1 - x : x),
+    double value = element(image, from, draw[0] + y, draw[1] + (draw[2] != 0 ? width - 1 - x : x),
                            options.channels.empty() ? c : options.channels[c]);
     if (!options.mean.empty()) value = (value / 255 - options.mean[c]) / options.std[c];
     error = std::max(error, std::abs(element(result, to, y, x, c) - value));
@@ -164,6 +165,41 @@ TEST_CASE("a rank's empty batch passes through the image stage") {
                       .world_size = 3,
                       .allow_empty = true});
   CHECK(batches.at(0).tensor("x") == Tensor::zeros(DType::float32, {0, 3, 2, 2}));
+}
+
+TEST_CASE("padding is never taken for pixels") {
+  Folder folder;
+  const Dataset data = images(folder, DType::uint8, {{2, 2}, {6, 6}});
+  const Stage crop = stages::random_crop("x", {2, 2});
+  const Stage flip = stages::random_flip("x");
+  const Stage cast = stages::cast("x", DType::float32);
+  const Stage idle{"idle", [](Batch&) {}};
+  LoaderOptions options{.batch_size = 2, .collate = GENERATE(Collate::views, Collate::stack), .pad = {{"x", 0}}};
+  for (const std::vector<Stage>& steps : std::vector<std::vector<Stage>>{
+           {crop}, {flip}, {stages::normalize("x", {0.5}, {0.2})}, {cast, crop}, {idle, flip}, {idle, cast, flip}}) {
+    options.stages = steps;
+    CHECK_THROWS_WITH(epoch_of(data, options), ContainsSubstring("out of `pad`"));
+  }
+  options.stages = {cast};
+  CHECK(epoch_of(data, options)[0][0]["x"].shape() == Shape{2, 2});
+  options.pad.clear();
+  options.stages = {crop, stages::random_flip("x", 0)};
+  CHECK(epoch_of(data, options)[0].tensor("x")[0] == data[0]["x"]);
+}
+
+TEST_CASE("rows that look channels-first need a layout") {
+  Folder folder;
+  const Dataset data = images(folder, DType::uint8, {{3, 32, 32}});
+  for (const Stage& stage : {stages::image("x", {.crop = stages::Size{8, 8}, .padding = 4}), stages::random_flip("x"),
+                             stages::random_crop("x", {2, 2}), stages::permute_channels("x", {2, 1, 0}),
+                             stages::channels_first("x"), stages::normalize("x", {0.5}, {0.2})}) {
+    CHECK_THROWS_WITH(epoch_of(data, {.stages = {stage}}), ContainsSubstring("Set `layout`"));
+  }
+  const auto cropped = [&](Layout layout) {
+    return epoch_of(data, {.stages = {stages::random_crop("x", {8, 8}, 4, layout)}})[0].tensor("x").shape();
+  };
+  CHECK(cropped(Layout::chw) == Shape{1, 3, 8, 8});
+  CHECK(cropped(Layout::hwc) == Shape{1, 8, 8, 32});
 }
 
 TEST_CASE("image options that make no sense, or do not suit the field, are refused by name") {

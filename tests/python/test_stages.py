@@ -67,6 +67,17 @@ def test_single_steps_agree_with_numpy(data, columns):
     assert np.array_equal(batch["image"], (columns["image"][:4, :, ::-1] - 1.0) / 2)
 
 
+def test_channels_first_rows_need_a_layout(write):
+    images = np.arange(3 * 8 * 8).reshape(1, 3, 8, 8)
+    data = write({"image": images})
+    for stage in [stages.random_flip("image"), stages.image("image", crop=2), stages.channels_first("image")]:
+        with pytest.raises(stoker.Error, match="`layout`"):
+            list(stoker.Loader(data, stages=[stage]))
+    for layout, width in [("chw", 3), ("hwc", 2)]:
+        batch = next(iter(stoker.Loader(data, stages=[stages.random_flip("image", 1, layout)])))
+        assert np.array_equal(batch["image"], np.flip(images, width))
+
+
 def test_an_exception_keeps_its_type_and_comes_at_its_step(data):
     class StageError(Exception):
         pass
