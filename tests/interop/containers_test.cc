@@ -142,7 +142,7 @@ TEST_CASE("random edits of a TensorMap agree with std::map") {
     REQUIRE(ours.size() == model.size());
     REQUIRE(ours.empty() == model.empty());
     REQUIRE(std::equal(ours.begin(), ours.end(), model.begin(), model.end()));
-    REQUIRE((ours.find(name) != ours.end()) == model.contains(name));
+    REQUIRE(std::distance(ours.begin(), ours.find(name)) == std::distance(model.begin(), model.find(name)));
     if (model.contains(name)) {
       REQUIRE(ours.at(name) == model.at(name));
     } else {

@@ -4,9 +4,10 @@
 #include "tests/support/fixtures.h"
 
 // Only a program's own `main` may end without a value.
+// NOLINTNEXTLINE(readability-identifier-naming)
 #define main() \
   unused();    \
-  void readme_program()  // NOLINT
+  void readme_program()
 namespace readme {
 #include "tests/manual/readme/program.inc"
 }  // namespace readme
