@@ -22,7 +22,7 @@ namespace {
 using Example = torch::data::Example<>;
 
 // As libtorch's own MNIST class does it: all in memory, one example at a time, for the Stack transform.
-class RowDataset : public torch::data::Dataset<RowDataset> {
+class RowDataset : public torch::data::datasets::Dataset<RowDataset> {
  public:
   explicit RowDataset(Example all) : all_(std::move(all)) {}
 
@@ -34,7 +34,7 @@ class RowDataset : public torch::data::Dataset<RowDataset> {
 };
 
 // A gather written by hand, which leaves to the DataLoader only the shuffle and the threads.
-class GatherDataset : public torch::data::BatchDataset<GatherDataset, Example> {
+class GatherDataset : public torch::data::datasets::BatchDataset<GatherDataset, Example> {
  public:
   explicit GatherDataset(Example all) : all_(std::move(all)) {}
 
