@@ -2,6 +2,7 @@
 
 import filecmp
 import mmap
+import os
 import shutil
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def test_gpt2_round_trips_bit_for_bit_and_one_tensor_reads_alone(stoker_command,
     stoker_command("pack", original, "-o", folder / "data")
     stoker_command("export", folder / "data", "-o", folder / "model.safetensors")
     assert filecmp.cmp(original, folder / "model.safetensors", shallow=False)
+
+    # The kernel maps cached pages up to 2 MiB at a time, touched or not, so only a cold read shows what was touched.
+    for path in (folder / "data").iterdir():
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     name = "h.5.mlp.c_fc.weight"
     data = stoker.open(folder / "data")
