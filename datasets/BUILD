@@ -27,6 +27,7 @@ stoker_library(
         "//:stoker",
         "//datasets/format",
         "//datasets/io",
+        "//datasets/patterns",
         "@fmt",
     ] + FORMATS,
 )

@@ -16,6 +16,8 @@ struct SourceFile {
 };
 
 // Replaces patterns and folders of files by what they hold, in natural order, and finds each one's format.
-std::vector<SourceFile> expand_inputs(std::vector<Input> inputs, const SourceOptions& options);
+// They leave out `destination`, which may be empty.
+std::vector<SourceFile> expand_inputs(std::vector<Input> inputs, const SourceOptions& options,
+                                      const std::filesystem::path& destination);
 
 }  // namespace stoker

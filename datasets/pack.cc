@@ -30,7 +30,7 @@ void write_metadata(const Findings& findings, const Metadata& overriding, Writer
 
 Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path& destination,
                    const PackOptions& options, Survey survey) {
-  Reader reader(inputs, options.source, survey);
+  Reader reader(inputs, options.source, survey, destination);
   Writer writer(destination, options.writer);
   const Metadata old_metadata = writer.size() > 0 ? Dataset::open(destination).metadata() : Metadata{};
   Progress progress;

@@ -33,9 +33,10 @@ Links links_by_name(std::vector<SourceFile> files) {
 void check_token_options(const std::vector<SourceFile>& files, const SourceOptions& options) {
   if (!options.dtype && !options.eos && options.chunk == 0) return;
   if (std::ranges::any_of(files, [](const SourceFile& file) { return file.format->holds_tokens; })) return;
+  const bool numpy = files.front().format->name == "npy" || files.front().format->name == "npz";
   fail(ErrorCode::invalid_argument, files.front().path,
        ": --dtype, --eos and --chunk are for token files, and this is ", files.front().format->name,
-       ". To change a field's dtype pass --cast; for raw tokens, --format tokens.");
+       ". To change a field's dtype pass --cast", numpy ? "." : "; for raw tokens, --format tokens.");
 }
 
 Column slice(const std::shared_ptr<Columns>& block, const Column& column, std::int64_t first, std::int64_t count) {
@@ -50,13 +51,14 @@ Column slice(const std::shared_ptr<Columns>& block, const Column& column, std::i
 
 }  // namespace
 
-Reader::Reader(const std::vector<Input>& inputs, const SourceOptions& options, Survey survey)
+Reader::Reader(const std::vector<Input>& inputs, const SourceOptions& options, Survey survey,
+               const std::filesystem::path& destination)
     : warn_(options.warn), options_(options), helpers_(options.threads) {
   options_.warn = [this](const std::string& text) {
     const std::scoped_lock lock(warnings_mutex_);
     warnings_.push_back(text);
   };
-  std::vector<SourceFile> files = expand_inputs(inputs, options_);
+  std::vector<SourceFile> files = expand_inputs(inputs, options_, destination);
   if (files.empty()) fail(ErrorCode::not_found, inputs.front().path, ": it holds no rows");
   check_token_options(files, options_);
   Links chains = links_by_name(std::move(files));

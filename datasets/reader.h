@@ -14,7 +14,8 @@ namespace stoker {
 // The chains of all inputs, side by side. With Survey::sample, `next` may throw SampleTooSmall.
 class Reader {
  public:
-  Reader(const std::vector<Input>& inputs, const SourceOptions& options, Survey survey);
+  Reader(const std::vector<Input>& inputs, const SourceOptions& options, Survey survey,
+         const std::filesystem::path& destination = {});
 
   // Empty at the end. A column without a type stands for nothing but its count of rows.
   std::optional<Columns> next();

@@ -66,8 +66,9 @@ std::unique_ptr<ArchiveReader> ArchiveReader::zip(Reopen reopen) {
 
 std::unique_ptr<Stream> ArchiveReader::decompress(std::unique_ptr<Stream> stream) {
   std::unique_ptr<ArchiveReader> reader(new ArchiveReader(Kind::compressed, std::move(stream), {}));
-  if (!reader->next()) return open_memory({});
-  return reader;
+  if (reader->next()) return reader;
+  reader->check_input_used();
+  return open_memory({});
 }
 
 std::optional<ArchiveReader::Member> ArchiveReader::next() {
@@ -98,8 +99,17 @@ void ArchiveReader::finish_member() {
 std::size_t ArchiveReader::produce(std::span<std::byte> out) {
   const la_ssize_t count = archive_read_data(archive_.get(), out.data(), out.size());
   if (count < 0) fail_archive();
+  if (count == 0 && kind_ == Kind::compressed) check_input_used();
   if (left_) *left_ -= std::min<std::uint64_t>(*left_, count);
   return count;
+}
+
+// libarchive's bzip2 and lz4 filters take whatever does not start another stream for the end.
+void ArchiveReader::check_input_used() {
+  if (failure_) std::rethrow_exception(failure_);
+  const std::int64_t used = archive_filter_bytes(archive_.get(), -1);
+  if (used == position_ && stream_->at_end()) return;
+  fail(ErrorCode::corrupt, "the compressed data is cut short or damaged: it cannot be read past byte ", used);
 }
 
 std::int64_t ArchiveReader::supply(const void** block) noexcept {

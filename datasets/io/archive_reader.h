@@ -51,6 +51,7 @@ class ArchiveReader final : public Stream {
   std::size_t produce(std::span<std::byte> out) override;
   std::optional<std::uint64_t> unproduced() const override { return left_; }
 
+  void check_input_used();
   std::int64_t supply(const void** block) noexcept;
   std::int64_t seek(std::int64_t offset, int whence) noexcept;
   [[noreturn]] void fail_archive() const;

@@ -81,9 +81,9 @@ class InflateStream final : public Stream {
       state_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input_.data()));
       state_.avail_in = input_.size();
       const int status = isal_inflate(&state_);
-      consume(input_.size() - state_.avail_in);
       if (status == ISAL_INCORRECT_CHECKSUM) fail(ErrorCode::corrupt, "the compressed data fails its checksum");
       if (status != ISAL_DECOMP_OK) fail(ErrorCode::corrupt, "the compressed data is damaged");
+      consume(input_.size() - state_.avail_in);
       if (starved && state_.avail_out == size && state_.block_state != ISAL_BLOCK_FINISH) {
         fail(ErrorCode::corrupt, "the compressed data is cut short");
       }

@@ -72,6 +72,11 @@ std::optional<std::uint64_t> size_unless_folder(const std::string& path) {
   return S_ISDIR(status.st_mode) ? std::nullopt : std::optional<std::uint64_t>(status.st_size);
 }
 
+bool is_there(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
 bool is_folder(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);

@@ -23,6 +23,7 @@ std::vector<std::string> list_names(const std::filesystem::path& folder);
 std::optional<std::uint64_t> size_unless_folder(const std::string& path);
 
 // These follow symbolic links, and are false for what is missing or out of reach.
+bool is_there(const std::filesystem::path& path);
 bool is_folder(const std::filesystem::path& path);
 bool is_file(const std::filesystem::path& path);
 

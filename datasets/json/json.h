@@ -12,6 +12,9 @@
 // with. One without a name must be an object.
 namespace stoker::json {
 
+// In a field's metadata: its values were objects without keys, each kept as the string "{}".
+inline constexpr std::string_view kEmptyObjectKey = "stoker.empty_object";
+
 struct Trees;
 // The types of the fields. Safe to share among threads.
 using Types = std::shared_ptr<const Trees>;

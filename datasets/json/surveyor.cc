@@ -71,6 +71,7 @@ void add_metadata(const Node& node, std::map<std::string, Metadata>& all) {
   if (node.path.size() > 1 || (node.path.size() == 1 && node.path.front().lists > 0)) {
     all[node.name].emplace(kNestedPathKey, encode_path(node.path));
   }
+  if (node.kind == Kind::object && !node.path.empty()) all[node.name].emplace(kEmptyObjectKey, "true");
   for (const Node& child : node.children) add_metadata(child, all);
 }
 

@@ -8,6 +8,7 @@
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
 #include "datasets/io/file.h"
+#include "datasets/json/json.h"
 #include "datasets/jsonl/jsonl.h"
 #include "datasets/jsonl/spelling.h"
 #include "datasets/nesting/tree.h"
@@ -19,8 +20,11 @@ namespace {
 // Hands out one field of a row in the order of its JSON text: the length of each list, then what the list holds.
 class Leaf {
  public:
-  Leaf(NestedField field, std::string name)
-      : field_(std::move(field)), name_(std::move(name)), parts_(field_.parts.size()) {}
+  Leaf(NestedField field, const Field& values)
+      : field_(std::move(field)),
+        name_(values.name),
+        empty_objects_(values.metadata.contains(json::kEmptyObjectKey)),
+        parts_(field_.parts.size()) {}
 
   const NestedPath& path() const { return field_.path; }
   bool present() const { return parts_.back().values.defined(); }
@@ -57,7 +61,11 @@ class Leaf {
     if (part == nullptr) return levels_[level].fixed;
     return load<std::int64_t>(&part->values.bytes()[sizeof(std::int64_t) * part->used++]);
   }
-  void take_value(std::string& out) { spell_element(parts_.back().values, parts_.back().used++, out); }
+  void take_value(std::string& out) {
+    const std::size_t start = out.size();
+    spell_element(parts_.back().values, parts_.back().used++, out);
+    if (empty_objects_ && std::string_view(out).substr(start) == R"("{}")") out.replace(start, std::string::npos, "{}");
+  }
 
   void check(bool agrees) const {
     if (!agrees) fail(ErrorCode::mismatch, "field ", in_quotes(name_), " does not agree with the lengths of its lists");
@@ -76,6 +84,7 @@ class Leaf {
 
   NestedField field_;
   std::string name_;
+  bool empty_objects_;
   std::vector<Part> parts_;
   std::vector<Level> levels_;
 };
@@ -108,8 +117,8 @@ class LineWriter {
  public:
   explicit LineWriter(const Schema& schema) {
     for (NestedField& field : nested_fields(schema)) {
-      const std::string& name = schema[field.parts.back().values].name;
-      leaves_.emplace_back(std::move(field), name);
+      const Field& values = schema[field.parts.back().values];
+      leaves_.emplace_back(std::move(field), values);
     }
     for (Leaf& leaf : leaves_) root_.add(leaf, leaf.path());
   }

@@ -132,7 +132,16 @@ std::unique_ptr<Source> open_megatron(const std::filesystem::path& path, const S
   if (options.eos || options.chunk != 0) {
     fail(ErrorCode::invalid_argument, "its .idx file says where rows end. To ignore that, pass --format tokens.");
   }
-  return read_megatron(open_file(path), map_file(index_of(path)));
+  std::unique_ptr<Stream> tokens = open_file(path);
+  SharedBytes index = map_file(index_of(path));
+  if (options.dtype) {
+    const DType dtype = Index(index).dtype();
+    if (dtype != *options.dtype) {
+      fail(ErrorCode::mismatch, "its .idx file says that the tokens are ", dtype, ", not ", *options.dtype,
+           ". To change their dtype pass --cast.");
+    }
+  }
+  return read_megatron(std::move(tokens), std::move(index));
 }
 
 }  // namespace

@@ -63,7 +63,11 @@ class TokenSource final : public Source {
  public:
   TokenSource(std::unique_ptr<Stream> stream, DType dtype, std::optional<std::uint64_t> claimed,
               const SourceOptions& options)
-      : stream_(std::move(stream)), dtype_(dtype), width_(dtype_info(dtype).bits / 8), claimed_(claimed) {
+      : stream_(std::move(stream)),
+        dtype_(dtype),
+        width_(dtype_info(dtype).bits / 8),
+        claimed_(claimed),
+        warn_(options.warn) {
     const DTypeKind kind = dtype_info(dtype).kind;
     if (width_ == 0 || (options.eos && kind != DTypeKind::signed_integer && kind != DTypeKind::unsigned_integer)) {
       fail(ErrorCode::invalid_argument, "tokens cannot be of ", dtype);
@@ -122,6 +126,11 @@ class TokenSource final : public Source {
       more = read(buffer, kChunkBytes * 3 / 4 / width_);
       search(buffer.bytes().subspan(searched * width_), offsets);
       for (std::size_t i = 1; i < offsets.size(); ++i) offsets[i] += searched;
+      seen_eos_ |= offsets.size() > 1;
+      if (!more && !seen_eos_ && tokens_in(buffer) > 0 && warn_) {
+        warn_(message("the --eos token never occurs, so all ", read_,
+                      " tokens are one row. Are --eos and --dtype right?"));
+      }
       if (!more && offsets.back() < tokens_in(buffer)) offsets.push_back(tokens_in(buffer));
     }
     carried_.append(buffer.bytes().subspan(offsets.back() * width_));
@@ -139,11 +148,20 @@ class TokenSource final : public Source {
   DType dtype_;
   std::uint64_t width_;
   std::optional<std::uint64_t> claimed_;
+  std::function<void(const std::string&)> warn_;
   std::optional<std::array<std::byte, 8>> eos_;
+  bool seen_eos_ = false;
   std::int64_t length_ = kDefaultChunk;
   std::uint64_t read_ = 0;
   ByteBuffer carried_;  // The start of a document whose end is still to come.
 };
+
+std::unique_ptr<Source> open_tokens(const std::filesystem::path& path, const SourceOptions& options) {
+  SourceOptions own = options;
+  if (options.warn)
+    own.warn = [path, warn = options.warn](const std::string& text) { warn(message(path, ": ", text)); };
+  return read_tokens(open_by_extension(path), own);
+}
 
 }  // namespace
 
@@ -152,6 +170,11 @@ std::unique_ptr<Source> read_tokens(std::unique_ptr<Stream> stream, const Source
     fail(ErrorCode::invalid_argument, "only one of --eos, --chunk and --one-row can say where rows end");
   }
   if (stream->at_end()) fail(ErrorCode::corrupt, "the file is empty");
+  if (stream->peek(6) == "\x93NUMPY") {
+    fail(ErrorCode::mismatch,
+         "this is a NumPy file, whose header is no tokens. Pack it with --format npy, or save "
+         "the array with tofile() to cut it into rows.");
+  }
   if (const std::optional<Header> header = read_llmc_header(*stream)) {
     if (options.dtype && options.dtype != header->dtype) {
       fail(ErrorCode::mismatch, "llm.c's header says that the tokens are ", header->dtype, ", not ", *options.dtype);
@@ -172,8 +195,7 @@ Format tokens_format() {
       .extensions = {".bin"},
       .holds_tokens = true,
       .lone_field = file_stem,
-      .open = [](const std::filesystem::path& path,
-                 const SourceOptions& options) { return read_tokens(open_by_extension(path), options); },
+      .open = open_tokens,
   };
 }
 

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import random
 import struct
 from pathlib import Path
@@ -113,3 +115,25 @@ def test_input_past_a_limit_is_refused_in_little_memory(tool, name):
 def test_an_endless_document_is_refused_in_little_memory(tool):
     Path("t.bin.zst").write_bytes(zstd_run(b"\1", 4096))
     tool.refuse("t.bin.zst", "--dtype", "uint16", "--eos", 0, says=["t.bin.zst", "Is --eos right?"], memory=GIB)
+
+
+def lz4_frame(content):
+    """One block, stored as it is."""
+    return b"\x04\x22\x4d\x18\x60\x40\x82" + struct.pack("<I", len(content) | 1 << 31) + content + bytes(4)
+
+
+@pytest.mark.parametrize("compress", [bz2.compress, lz4_frame, gzip.compress, lzma.compress, zstandard.compress])
+def test_damage_between_compressed_streams_loses_no_rows(tool, compress):
+    stream = compress(b'{"a": 1}\n' * 1000)
+    Path("a.jsonl").write_bytes(stream * 4)
+    assert len(tool.pack("a.jsonl")) == 4000
+    for rest in b"X" + stream[1:] + stream, *(stream[:size] for size in range(1, 8)):
+        Path("a.jsonl").write_bytes(stream + rest)
+        tool.refuse("a.jsonl", says=["a.jsonl", "compressed data"])
+
+
+def test_a_gzip_block_of_no_known_type_is_refused(tool):
+    content = bytearray(gzip.compress(b'{"a": 1}\n' * 1000))
+    content[10] |= 0b110
+    Path("a.jsonl.gz").write_bytes(content)
+    tool.refuse("a.jsonl.gz", says=["a.jsonl.gz", "damaged"])

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import stoker
 from tool_runner import rows
+from writers import write_jsonl
 
 
 def write_files(*names):
@@ -45,3 +46,25 @@ def test_links_are_followed_unless_they_are_broken_or_loop(tool):
     tool.refuse("p", says=['"cat/up"', "link"])
     Path("p/cat/gone").symlink_to("nowhere")
     tool.refuse("p", says=["p/cat/gone"])
+
+
+def test_a_destination_inside_a_class_is_refused(tool):
+    write_files("p/cat/1")
+    tool.fail("pack", "p", "-o", "p/cat/packed", says=["p/cat/packed", "outside the classes"])
+
+
+def test_data_beside_a_folder_is_not_left_out(tool):
+    write_files("e/logs/x.log")
+    write_jsonl("e/1.jsonl", [{"n": 1}])
+    tool.refuse("e", says=["e/1.jsonl", "--format jsonl", "--format folders"])
+    assert list(tool.pack("e", "--format", "folders", warns=["1.jsonl"])["path"]) == ["logs/x.log"]
+
+
+def test_folders_of_tables_are_no_classes(tool):
+    for year in 2023, 2024:
+        write_files(f"h/year={year}/_SUCCESS")
+        write_jsonl(f"h/year={year}/1.jsonl", [{"n": year}])
+    tool.refuse("h", says=["year=2023/1.jsonl", "--format jsonl", "--format folders"])
+    assert tool.pack("h", "--format", "jsonl", warns=["_SUCCESS"])["n"].tolist() == [2023, 2024]
+    write_files("h/year=2024/a.jpg")
+    assert len(tool.pack("h")) == 5

@@ -218,3 +218,9 @@ def test_an_export_is_compressed_by_its_extension(tool):
     pack(tool, [{"a": {"b": 1, "c": 2}, "d": 3}])
     tool("export", tool.last, "-o", "a.jsonl.gz", "--fields", "a")
     assert gzip.decompress(Path("a.jsonl.gz").read_bytes()) == b'{"a":{"b":1,"c":2}}\n'
+
+
+def test_empty_objects_come_back(tool):
+    documents = [{"b": {}, "c": [{}, None], "d": {"e": {}}, "text": "{}"}, {"c": []}]
+    pack(tool, documents)
+    assert exported(tool) == documents

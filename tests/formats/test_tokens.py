@@ -60,3 +60,21 @@ def test_megatron_has_a_row_for_each_sequence(tool, code):
 def test_megatron_keeps_documents_of_several_sequences(tool):
     write_megatron("m", [np.array([n], "u2") for n in range(3)], starts=[0, 2, 3])
     assert tool.pack("text=m.bin")["text.document"].tolist() == [0, 0, 1]
+
+
+def test_megatron_refuses_another_dtype(tool):
+    write_megatron("m", [np.array([1, 2], "u2")])
+    tool.refuse("m.bin", "--dtype", "int32", says=["m.bin", "uint16, not int32"])
+    assert rows(tool.pack("m.bin", "--dtype", "uint16")) == [{"m": [1, 2]}]
+
+
+def test_an_eos_that_never_occurs_gets_a_warning(tool):
+    np.arange(100, dtype="u2").tofile("t.bin")
+    assert len(tool.pack("t.bin", "--dtype", "uint16", "--eos", 100, warns=["t.bin", "never occurs"])) == 1
+    assert len(tool.pack("t.bin", "--dtype", "uint16", "--eos", 99)) == 1
+
+
+def test_a_numpy_header_is_no_tokens(tool):
+    np.save("t.npy", np.arange(1000, dtype="u2"))
+    assert "--format tokens" not in tool("pack", "t.npy", "--chunk", 100, "-o", "data", status=1).stderr
+    tool.refuse("t.npy", "--format", "tokens", "--dtype", "uint16", says=["t.npy", "NumPy"])

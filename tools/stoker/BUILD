@@ -43,6 +43,7 @@ stoker_library(
         "//:stoker",
         "//datasets",
         "//datasets/nesting",
+        "//datasets/patterns",
         "//datasets/preview",
         "//lib/profile:graphviz",
         "//tools/bench:measure",

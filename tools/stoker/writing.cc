@@ -1,6 +1,9 @@
 // The commands that write: pack, merge, export and repair.
+#include <algorithm>
 #include <iostream>
+#include <iterator>
 
+#include "datasets/patterns/patterns.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
 #include "tools/stoker/commands.h"
@@ -9,6 +12,8 @@
 
 namespace stoker::tool {
 namespace {
+
+void warn(const std::string& text) { std::cerr << "stoker: warning: " << printable(text) << '\n'; }
 
 OnProgress shown_on(Meter& meter) {
   return [&meter](const Progress& progress) { meter.update(progress.fraction, progress.bytes); };
@@ -30,7 +35,7 @@ void execute(Pack command) {
   options.progress = shown_on(meter);
   options.source.warn = [&](const std::string& text) {
     meter.clear();
-    std::cerr << "stoker: warning: " << printable(text) << '\n';
+    warn(text);
   };
   const Progress done = pack(command.inputs, command.output, options);
   const std::string timing = meter.finish(done.bytes);
@@ -40,8 +45,15 @@ void execute(Pack command) {
 }
 
 void execute(const Merge& command) {
-  merge(command.parts, command.output, command.mode);
-  std::cout << "Merged " << counted(command.parts.size(), "part") << " into " << summary(command.output) << '\n';
+  std::vector<Input> inputs;
+  inputs.reserve(command.parts.size());
+  for (const std::filesystem::path& part : command.parts) inputs.push_back({part});
+  undo_shell_order(inputs);
+  std::vector<std::filesystem::path> parts;
+  for (const Input& input : inputs)
+    std::ranges::move(match(input.path, {command.output, warn}), std::back_inserter(parts));
+  merge(parts, command.output, command.mode);
+  std::cout << "Merged " << counted(parts.size(), "part") << " into " << summary(command.output) << '\n';
 }
 
 void execute(Export command) {

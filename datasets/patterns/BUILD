@@ -1,0 +1,16 @@
+load("//bazel:rules.bzl", "stoker_library")
+
+stoker_library(
+    name = "patterns",
+    srcs = ["patterns.cc"],
+    hdrs = ["patterns.h"],
+    visibility = [
+        "//datasets:__subpackages__",
+        "//tools/stoker:__pkg__",
+    ],
+    deps = [
+        "//:stoker",
+        "//datasets/io",
+        "@fmt",
+    ],
+)
