@@ -3,6 +3,10 @@
 Usage: python pack_with_ray.py FILE... -o DATASET
 
 Ray joins the cluster that RAY_ADDRESS names, or else starts a local one. Every node must see the same paths.
+
+When Ray starts a cluster, it queries the clouds' metadata addresses, even with usage statistics off, and this script
+does not stop it. To prevent that, put `provider: {type: local}` in ~/ray_bootstrap_config.yaml and set
+RAY_USAGE_STATS_ENABLED=0. RAY_ADDRESS=local and RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 keep the cluster on loopback.
 """
 
 import argparse

@@ -21,7 +21,7 @@ void append_arrow(Writer& writer, ArrowArrayStream* stream) {
 
   Owned<ArrowSchema> schema;
   check(source.get_schema(&source, &schema));
-  const Flattened fields = flatten({schema, nullptr}, {});
+  const Flattened fields = flatten({schema, nullptr}, {}, writer.schema());
   const std::int64_t rows_before = writer.size();
   for (std::int64_t block_rows = kFirstBlockRows;;) {
     Owned<ArrowArray> batch;
@@ -29,7 +29,7 @@ void append_arrow(Writer& writer, ArrowArrayStream* stream) {
     if (batch.release == nullptr) break;
     for (std::int64_t first = 0; first < batch.length;) {
       const std::int64_t count = std::min(block_rows, batch.length - first);
-      const Flattened block = flatten({schema, &batch}, {first, count});
+      const Flattened block = flatten({schema, &batch}, {first, count}, writer.schema());
       writer.append_columns(block.columns);
       if (count == block_rows) block_rows = next_block_rows(block.columns, count);
       first += count;

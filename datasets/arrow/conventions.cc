@@ -10,10 +10,24 @@ namespace stoker::arrow {
 namespace {
 
 constexpr auto kFormats = std::to_array<std::pair<std::string_view, DType>>({
-    {"b", DType::boolean}, {"c", DType::int8},    {"C", DType::uint8},  {"s", DType::int16},  {"S", DType::uint16},
-    {"i", DType::int32},   {"I", DType::uint32},  {"l", DType::int64},  {"L", DType::uint64}, {"e", DType::float16},
-    {"f", DType::float32}, {"g", DType::float64}, {"U", DType::string}, {"u", DType::string}, {"vu", DType::string},
-    {"Z", DType::bytes},   {"z", DType::bytes},   {"vz", DType::bytes}, {"n", DType::uint8},
+    {"b", DType::boolean},
+    {"c", DType::int8},
+    {"C", DType::uint8},
+    {"s", DType::int16},
+    {"S", DType::uint16},
+    {"i", DType::int32},
+    {"I", DType::uint32},
+    {"l", DType::int64},
+    {"L", DType::uint64},
+    {"e", DType::float16},
+    {"f", DType::float32},
+    {"g", DType::float64},
+    {"U", DType::string},
+    {"u", DType::string},
+    {"vu", DType::string},
+    {"Z", DType::bytes},
+    {"z", DType::bytes},
+    {"vz", DType::bytes},
 });
 
 }  // namespace

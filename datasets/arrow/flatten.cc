@@ -1,5 +1,6 @@
 #include "datasets/arrow/flatten.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "datasets/arrow/slots.h"
@@ -27,6 +28,8 @@ struct Descent {
 
 class Flattener {
  public:
+  explicit Flattener(const Schema& known) : known_(&known) {}
+
   void visit(const InputArray& array, Descent way) {
     if (way.path.size() > kMaxRank || (!way.path.empty() && way.path.back().lists > kMaxRank)) {
       fail(ErrorCode::limit, "the type is nested more than ", kMaxRank, " deep");
@@ -103,7 +106,12 @@ class Flattener {
   }
 
   void add_field(const InputArray& array, Descent way) {
-    const std::optional<DType> dtype = dtype_of_format(array.format());
+    const bool null_type = array.format() == "n";
+    if (null_type && way.lengths.empty() && std::ranges::count(way.slots.present, true) == 0) {
+      result_.columns.emplace_back(field_, Column()).second.push_absent(way.slots.rows());
+      return;
+    }
+    const std::optional<DType> dtype = null_type ? dtype_for_nulls() : dtype_of_format(array.format());
     if (!dtype) {
       fail(ErrorCode::unsupported, "its type is ", kind_of(array.format()), " (", in_quotes(array.format()),
            "), which has no dtype. Cast the column to numbers or strings, or drop it.");
@@ -115,6 +123,12 @@ class Flattener {
       add(lengths_name(field_, level), std::move(way.lengths[level].first), std::move(way.lengths[level].second));
     }
     result_.paths[field_] = std::move(way.path);
+  }
+
+  // A list is a value even if it is empty or holds only nulls, so it cannot be written without a dtype.
+  DType dtype_for_nulls() const {
+    const std::optional<std::size_t> index = known_->find(field_);
+    return index ? (*known_)[*index].dtype : DType::uint8;
   }
 
   void add(const std::string& name, Column values, Column validity) {
@@ -148,16 +162,17 @@ class Flattener {
     return all;
   }
 
+  const Schema* known_;
   Flattened result_;
   std::string field_;
 };
 
 }  // namespace
 
-Flattened flatten(const InputArray& batch, Run rows) {
+Flattened flatten(const InputArray& batch, Run rows, const Schema& known) {
   if (batch.format() != "+s")
     fail(ErrorCode::mismatch, "the Arrow stream holds one array, not a table of named columns");
-  Flattener flattener;
+  Flattener flattener(known);
   try {
     flattener.visit(batch, {Slots(rows)});
   } catch (const Error& error) {

@@ -17,6 +17,7 @@ struct Flattened {
   std::vector<Tensor> gathered;             // What the columns borrow besides.
 };
 
-Flattened flatten(const InputArray& batch, Run rows);
+// Arrow's null type has no dtype of its own, and takes that of its field in `known`.
+Flattened flatten(const InputArray& batch, Run rows, const Schema& known);
 
 }  // namespace stoker::arrow

@@ -76,8 +76,12 @@ void bind_views(nb::class_<BoundDataset>& type) {
   type.def("take_slice", [](Self self, std::int64_t first, std::int64_t count, std::int64_t step) {
     return made([&] { return self.dataset.take(Slice{first, count, step}); });
   });
-  type.def("split", [](Self self, const std::vector<double>& fractions, std::uint64_t seed, std::size_t part) {
-    return made([&] { return self.dataset.split(fractions, seed).at(part); });
+  type.def("split", [](Self self, const std::vector<double>& fractions, std::uint64_t seed) {
+    nb::list parts;
+    for (Dataset& part : without_gil([&] { return self.dataset.split(fractions, seed); })) {
+      parts.append(BoundDataset{std::move(part)});
+    }
+    return parts;
   });
   type.def("windows", [](Self self, const std::string& field, std::int64_t length, std::int64_t stride) {
     return made([&] { return self.dataset.windows(field, length, stride); });

@@ -8,7 +8,8 @@ from typing import Any, Literal, SupportsIndex, overload
 import numpy as np
 
 from stoker import _native, frameworks
-from stoker.arrays import Array, as_numpy
+from stoker.arguments import integer, name_list
+from stoker.arrays import Array, as_numpy, is_array
 from stoker.batch import Batch
 from stoker.errors import Error, error
 from stoker.schema import Field, describe, from_native
@@ -154,14 +155,17 @@ class Dataset:
     def split(self, fractions: Iterable[float], seed: int = 0) -> list["Dataset"]:
         """Deals every row at random to one of the parts. The fractions must add up to 1."""
         shares = [float(fraction) for fraction in fractions]
-        return [_split(self, shares, seed, part) for part in range(len(shares) or 1)]
+        parts = self._native.split(shares, integer("seed", seed, bits=64))
+        return [Dataset(native, _split, self, shares, seed, part) for part, native in enumerate(parts)]
 
     def windows(self, field: str, length: int, stride: int | None = None) -> "Dataset":
         """Joins the rows of a one-dimensional field, and cuts out a window of `length` at every `stride`.
 
         The stride defaults to the length. A remainder too short for a window is left out.
         """
-        return Dataset(self._native.windows(field, length, stride or 0), Dataset.windows, self, field, length, stride)
+        length = integer("length", length, 1)
+        step = length if stride is None else integer("stride", stride, 1)
+        return Dataset(self._native.windows(field, length, step), Dataset.windows, self, field, length, stride)
 
     def packed(self, field: str, length: int, pad: float = 0) -> "Dataset":
         """Fits the rows of a one-dimensional field, whole, into rows of `length`. A longer one is split.
@@ -169,6 +173,7 @@ class Dataset:
         The view has that field, filled up with `pad`; "segment_ids", which count from 1 in each row and are 0
         on padding; and "position_ids", which count from 0 in each segment.
         """
+        length = integer("length", length, 1)
         return Dataset(self._native.packed(field, length, pad), Dataset.packed, self, field, length, pad)
 
     @staticmethod
@@ -190,6 +195,8 @@ class Dataset:
     def _indices(self, rows: Rows) -> Array:
         if isinstance(rows, slice):
             return np.arange(*rows.indices(len(self)), dtype=np.int64)
+        if not (is_array(rows) or isinstance(rows, Sequence)):
+            raise Error(f"rows are chosen by a slice, a mask or a list of integers, not a {type(rows).__name__}")
         array = np.array(rows) if isinstance(rows, list) else as_numpy(rows)
         if array.dtype == bool:
             if array.shape != (len(self),):
@@ -202,10 +209,6 @@ class Dataset:
         if array.size and array.dtype == np.uint64 and array.max() >= len(self):
             raise error(f"there is no row {array.max()} among {len(self)}", "out_of_range")
         return array.astype(np.int64)
-
-
-def name_list(fields: str | Iterable[str] | None) -> list[str]:
-    return [fields] if isinstance(fields, str) else list(fields or ())
 
 
 def natives(datasets: Sequence[Dataset]) -> list[_native.Dataset]:
@@ -230,7 +233,7 @@ def open(path: Path, *, fields: Iterable[str] | None = None, checksums: bool = T
 
 
 def _reopen(path: str, fields: list[str], checksums: bool, size: int, fingerprint: str) -> Dataset:
-    data = open(path, fields=fields, checksums=checksums)
+    data = open(path, fields=fields or None, checksums=checksums)
     if len(data) > size:
         data = data.take(slice(size))  # Rows were appended since.
     if data.fingerprint != fingerprint:
@@ -239,4 +242,4 @@ def _reopen(path: str, fields: list[str], checksums: bool, size: int, fingerprin
 
 
 def _split(data: Dataset, fractions: list[float], seed: int, part: int) -> Dataset:
-    return Dataset(data._native.split(fractions, seed, part), _split, data, fractions, seed, part)
+    return data.split(fractions, seed)[part]

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from stoker import _native
-from stoker.dataset import Dataset, Path, Row, name_list, natives, open
+from stoker.arguments import name_list
+from stoker.dataset import Dataset, Path, Row, natives, open
 from stoker.schema import to_native
 from stoker.writer import Metadata, Mode, Schema
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from stoker import _native, frameworks
+from stoker.arguments import integer
 from stoker.arrays import Array
 from stoker.batch import Batch
 from stoker.dataset import Dataset, natives
@@ -115,6 +116,8 @@ class Loader:
         options["stages"] = [stage._native for stage in self._stages]
         if isinstance(shuffle, bool | np.bool_):
             options["shuffle"] = "global" if shuffle else "none"
+        if epoch_size is not None:
+            options["epoch_size"] = integer("epoch_size", epoch_size, 1)
         if weights is not None:
             options["weights"] = np.require(weights, np.float64, ["C", "A"])
             if options["weights"].ndim != 1:
@@ -156,7 +159,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next pass's epoch. It keeps the place of a loaded state that is inside that epoch."""
-        self._native.set_epoch(epoch)
+        self._native.set_epoch(integer("epoch", epoch))
 
     def state_dict(self) -> State:
         """The place, as data that JSON can hold. It counts the rows delivered, and is equal on all ranks."""

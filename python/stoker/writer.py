@@ -1,11 +1,12 @@
 """Writing a dataset."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from stoker import _native
-from stoker.arrays import Array, as_numpy, is_array
+from stoker.arrays import Array, as_numpy, is_array, snapshot
 from stoker.dataset import Dataset, Path, open
 from stoker.errors import Error
 from stoker.schema import Field, describe, from_native, to_native
@@ -13,6 +14,11 @@ from stoker.schema import Field, describe, from_native, to_native
 Mode = Literal["create", "append", "overwrite"]
 Schema = Mapping[str, Field | str]
 Metadata = Mapping[str, bytes | str]
+Column = Array | list[Any] | Iterator[Any]
+
+_BLOCK_BYTES = 16 << 20  # About the most that is drawn from iterators before it is written.
+_END = object()
+_ONE_ROW = "To store a dict as one row, put it in a list."
 
 
 class Writer:
@@ -66,11 +72,11 @@ class Writer:
         if isinstance(data, Dataset):
             self._native.append_dataset(data._native)
         elif hasattr(data, "__arrow_c_stream__"):
-            self._native.append_arrow(data.__arrow_c_stream__())
-        elif isinstance(data, Mapping):
-            self._append_columns(dict(self._columns(data, "")))
+            self._native.append_arrow(_without_row_numbers(data).__arrow_c_stream__())
         elif type(data).__module__.startswith("datasets.") and hasattr(data, "with_format"):
-            self._append_items(data.with_format("arrow").iter(batch_size=1024))  # Hugging Face's have no stream.
+            self._append_hugging_face(data)
+        elif isinstance(data, Mapping):
+            self._append_mapping(data)
         elif is_array(data) or isinstance(data, str | bytes | os.PathLike):
             raise Error(f'{self._path}: give an array a name, as in {{"x": array}}; for files, use stoker.pack')
         else:
@@ -83,16 +89,73 @@ class Writer:
             else:
                 self.append(item)
 
-    def _append_columns(self, columns: dict[str, Array | list[Any]]) -> None:
+    def _append_hugging_face(self, data: Any) -> None:
+        if isinstance(data, Mapping):
+            raise Error(f"{self._path}: a {type(data).__name__} holds the splits {list(data)}; pick one to write")
+        chosen = getattr(data, "format", None)  # An IterableDataset has none.
+        if chosen and chosen["format_kwargs"]:  # A transform or a dtype, which only its own rows show.
+            self._append_items(data)
+            return
+        tables = data.with_format("arrow")
+        if chosen and not chosen["output_all_columns"]:
+            tables = tables.select_columns(chosen["columns"])
+        self._append_items(tables.iter(batch_size=1024))
+
+    def _append_mapping(self, data: Mapping[str, Any]) -> None:
+        columns = self._flattened(data)
+        streams = {name: values for name, values in columns.items() if isinstance(values, Iterator)}
+        if not streams:
+            self._append_columns(columns)
+            return
+        done: int | None = 0
+        while done is not None:
+            drawn, end = self._draw(streams, done)
+            block = {name: drawn[name] if name in drawn else values[done:end] for name, values in columns.items()}
+            self._append_columns(self._flattened(block), done)
+            done = end
+
+    def _draw(self, streams: dict[str, Iterator[Any]], row: int) -> tuple[dict[str, list[Any]], int | None]:
+        """Copies of the next values, and the row that follows them unless the iterators have ended."""
+        drawn: dict[str, list[Any]] = {name: [] for name in streams}
+        total = 0
+        while total < _BLOCK_BYTES:
+            ended = []
+            for name, stream in streams.items():
+                if (value := next(stream, _END)) is _END:
+                    ended.append(name)
+                    continue
+                try:
+                    value, size = snapshot(value)
+                except Error as error:
+                    raise self._misfit(name, f"row {row}: {error}") from None
+                drawn[name].append(value)
+                total += size
+            if len(ended) == len(streams):
+                return drawn, None
+            if ended:
+                raise self._misfit(ended[0], f"it has {row} rows, but other fields have more")
+            row += 1
+        return drawn, row
+
+    def _append_columns(self, columns: dict[str, Any], done: int = 0) -> None:
         first = next(iter(columns), None)
         rows = 0 if first is None else len(columns[first])
         for name, values in columns.items():
             if len(values) != rows:
-                raise self._misfit(name, f"it has {len(values)} rows, but field {first!r} has {rows}")
+                counts = f"it has {done + len(values)} rows, but field {first!r} has {done + rows}"
+                raise self._misfit(name, f"{counts}. {_ONE_ROW}")
         self._native.append_columns(columns, rows)
 
-    def _columns(self, data: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Array | list[Any]]]:
-        """Each field as an array of numbers, or else a list."""
+    def _flattened(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        columns = {}
+        for name, values in self._columns(data, ""):
+            if name in columns:
+                raise self._misfit(name, "it comes twice, as a dotted name and inside a dict")
+            columns[name] = values
+        return columns
+
+    def _columns(self, data: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Column]]:
+        """Each field as an array of numbers, a list, or an iterator if its values are made on demand."""
         for key, values in data.items():
             name = prefix + key if prefix else key
             if is_array(values):
@@ -105,11 +168,13 @@ class Writer:
             elif is_array(values) and values.ndim > 0:
                 yield name, list(values) if values.dtype == object else values
             elif is_array(values) or isinstance(values, str | bytes) or not isinstance(values, Sequence | Iterator):
-                raise self._misfit(name, f"a {type(values).__name__} without a first dimension has no rows")
-            else:
+                raise self._misfit(name, f"a {type(values).__name__} without a first dimension has no rows. {_ONE_ROW}")
+            elif isinstance(values, list | tuple | range):
                 yield from self._list_columns(name, list(values))
+            else:
+                yield name, iter(values)
 
-    def _list_columns(self, name: str, values: list[Any]) -> Iterator[tuple[str, Array | list[Any]]]:
+    def _list_columns(self, name: str, values: list[Any]) -> Iterator[tuple[str, Column]]:
         if isinstance(next((value for value in values if value is not None), None), dict) and all(
             value is None or isinstance(value, dict) for value in values
         ):
@@ -119,9 +184,7 @@ class Writer:
             yield name, values
 
     def _misfit(self, name: str, cause: str) -> Error:
-        return Error(
-            f"{self._path}: field {name!r}: {cause}. To store a dict as one row, put it in a list.", "mismatch"
-        )
+        return Error(f"{self._path}: field {name!r}: {cause}", "mismatch")
 
     def set_metadata(self, name: str, value: bytes | str) -> None:
         """Notes something about the dataset."""
@@ -165,6 +228,14 @@ class Writer:
         return f"<Writer {self._path!r}, {state}>"
 
 
+def _without_row_numbers(table: Any) -> Any:
+    """Once a frame is filtered or reordered, pandas would export its old row numbers as a column."""
+    if "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame):
+        numbered = table.index.name is None and table.index.dtype.kind == "i"
+        return table.reset_index(drop=True) if numbered else table
+    return table
+
+
 def write(
     path: Path,
     data: Any,
@@ -180,7 +251,7 @@ def write(
     """Writes a dataset, whole or not at all, and returns it opened. The options are those of `Writer`.
 
     `data` is one of:
-    - a dict from names to arrays, tensors or lists, whose first dimension counts the rows;
+    - a dict from names to arrays, tensors, lists or iterators, whose first dimension counts the rows;
     - an iterable of rows, each a dict, or of Arrow record batches;
     - anything that streams Arrow, such as a table of pyarrow, pandas or Polars, or a Hugging Face dataset;
     - a Stoker dataset or view.

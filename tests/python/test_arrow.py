@@ -64,7 +64,6 @@ def test_nested_columns_become_these_fields(write):
             "jagged": [[[1, 2], [3]], [[], None]],
             "holes": [[1.5, None], [2.5]],
             "point": pa.array([None, [1, 2]], pa.list_(pa.int8(), 2)),
-            "nothing": [None, None],
         }
     )
     data = write(table)
@@ -162,3 +161,45 @@ def test_indices_and_lengths_that_point_outside_are_refused(write, tmp_path):
     data = stoker.write(tmp_path / "jagged", [{"x": [1], "x.lengths": [100]}], mode="append")
     with pytest.raises(OSError, match="does not agree"):
         pa.table(data)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([2**53 + 1, None, 3]),
+        pa.array([0.5, None]),
+        pa.chunked_array([[1], [None, 3]]),
+        pa.array([[1, 2], [None]]),
+        pa.array([{"a": 1}, {"a": None}]),
+        pa.array([1, None]).dictionary_encode(),
+    ],
+    ids=lambda column: str(column.type),
+)
+def test_nulls_in_a_lone_array_never_become_nan(write, column):
+    for form in ({"x": column}, [{"x": column}]):
+        with pytest.raises(stoker.Error, match=r"x.*nulls into NaN"):
+            write(form)
+
+
+def test_a_lone_array_that_numpy_can_hold_is_kept(write):
+    data = write({"n": pa.array([2**53 + 1, 3]), "x": pa.array([np.nan, 1]), "text": pa.array([None, "a"])})
+    assert (data["n"].tolist(), data["text"]) == ([2**53 + 1, 3], [None, "a"])
+    assert np.isnan(data["x"]).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("values", [[None, "a"], ["a", None], [None, [1]], [[1], []], [["a"], [], [None]]], ids=str)
+def test_the_null_type_takes_the_type_of_its_field(write, values):
+    assert exported(write([pa.table({"x": [value]}) for value in values]))["x"].to_pylist() == values
+
+
+def test_a_schema_gives_a_type_to_empty_lists_that_come_first(write):
+    data = write([pa.table({"x": [[]]}), pa.table({"x": [[1]]})], schema={"x": "int64[?]"})
+    assert [x.tolist() for x in data["x"]] == [[], [1]]
+
+
+@pytest.mark.parametrize("form", [dict, pa.table])
+def test_a_field_joins_the_schema_with_its_first_value(tmp_path, write, form):
+    nothing = form({"x": [None, None]})
+    assert stoker.write(tmp_path / "later", nothing).schema == {}
+    assert stoker.write(tmp_path / "later", form({"x": ["a"]}), "append")["x"] == [None, None, "a"]
+    assert write(nothing, schema={"x": "optional string"})["x"] == [None, None]

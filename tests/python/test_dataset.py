@@ -1,4 +1,5 @@
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -124,3 +125,33 @@ def test_a_view_reads_only_the_fields_that_are_used(write, tmp_path):
     assert row["sound"].sum() == 50_000
     with pytest.raises(stoker.Error, match="checksum"):
         row["damaged"]
+
+
+@pytest.mark.parametrize(
+    ("call", "complaint"),
+    [
+        (lambda data: data.windows("tokens", 8, stride=0), "stride must be at least 1"),
+        (lambda data: data.windows("tokens", 8.0), "length must be an integer"),
+        (lambda data: data.packed("tokens", 8.0), "length must be an integer"),
+        (lambda data: data.split([0.5, 0.5], seed=None), "seed must be an integer"),
+        (lambda data: data.split([0.5, 0.5], seed=-1), "seed must be at least 0"),
+        (lambda data: data.take({1, 2}), "list of integers, not a set"),
+        (lambda data: data.select([]), "at least one field"),
+        (lambda data: stoker.Loader(data).set_epoch(1.0), "epoch must be an integer"),
+        (lambda data: stoker.Loader(data, weights=np.ones(100), epoch_size=0), "epoch_size must be at least 1"),
+    ],
+)
+def test_a_bad_argument_is_named(data, call, complaint):
+    with pytest.raises(stoker.Error, match=complaint):
+        call(data)
+
+
+def test_no_fields_does_not_mean_all(data_path):
+    with pytest.raises(stoker.Error, match="at least one field"):
+        stoker.open(data_path, fields=[])
+
+
+def test_a_split_deals_the_rows_once_for_all_parts(data):
+    data._native = mock.Mock(wraps=data._native)
+    assert [len(part) for part in data.split([0.25] * 4)] == [25] * 4
+    assert data._native.split.call_count == 1

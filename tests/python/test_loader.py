@@ -166,3 +166,15 @@ def test_an_iterator_is_stale_once_there_is_a_newer_one(data):
     older, _newer = iter(loader), iter(loader)
     with pytest.raises(stoker.Error, match="stale"):
         next(older)
+
+
+def test_after_an_interrupt_a_loop_starts_a_new_epoch_unless_the_state_is_loaded(data):
+    loader = stoker.Loader(data, 10)
+    with pytest.raises(KeyboardInterrupt):
+        for batch in loader:
+            if batch.indices[0] == 20:
+                raise KeyboardInterrupt
+    state = loader.state_dict()
+    assert len(list(loader)) == 10
+    loader.load_state_dict(state)
+    assert [batch.indices[0] for batch in loader] == list(range(30, 100, 10))

@@ -115,6 +115,11 @@ def test_a_buffer_that_the_caller_reuses_is_copied_at_once(write):
         ({"a": np.zeros(3), "b": [1, 2]}, "'b'.*2 rows.*'a' has 3"),
         ({"a": "text"}, "no rows"),
         ({"a": np.float32(1)}, "no rows"),
+        ({"a.b": [1], "a": {"b": [2]}}, "'a.b'.*twice"),
+        ({"a.b": [1], "a": [{"b": 2}]}, "'a.b'.*twice"),
+        ({"a.b": [1], "a": iter([{"b": 2}])}, "'a.b'.*twice"),
+        ({"a": iter([1, 2]), "b": iter([1])}, "'b'.*1 rows"),
+        ({"a": iter([1, 2]), "b": [1, 2, 3]}, "'b'.*3 rows.*'a' has 2"),
         ({1: [1]}, "field name 1"),
         ([(1, 2)], "row 0 is a tuple"),
         ([{"a": []}], "empty list"),
@@ -170,3 +175,27 @@ def test_a_closed_writer_says_so(tmp_path):
         writer.commit()
     with pytest.raises(stoker.Error, match="closed"):
         writer.append({"x": 2})
+
+
+@pytest.mark.parametrize("buffer", [np.zeros(1, np.int64), [0], bytearray(1)], ids=["array", "list", "bytearray"])
+def test_a_generator_column_may_refill_one_buffer(write, buffer):
+    def values():
+        for value in range(3):
+            buffer[0] = value
+            yield buffer
+
+    data = write({"x": values(), "in": ({"side": value} for value in values())})
+    assert [(row["x"][0], row["in.side"][0]) for row in data] == [(0, 0), (1, 1), (2, 2)]
+
+
+def test_a_generator_column_is_written_as_it_comes(tmp_path):
+    def images():
+        for row in range(40):
+            assert row - len(writer) <= 16
+            yield np.full(1 << 20, row, np.uint8)
+
+    with stoker.Writer(tmp_path) as writer:
+        writer.extend({"n": np.arange(40), "image": images(), "text": [str(row) for row in range(40)]})
+    assert [(row["n"], row["image"][-1], row["text"]) for row in stoker.open(tmp_path)] == [
+        (row, row, str(row)) for row in range(40)
+    ]

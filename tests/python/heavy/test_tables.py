@@ -3,6 +3,8 @@
 import numpy as np
 import pandas
 import polars
+import pytest
+import stoker
 
 import datasets
 
@@ -17,7 +19,7 @@ def test_a_pandas_frame_goes_in_and_out(write):
 def test_a_polars_frame_goes_in_and_out(write):
     columns = {"text": ["a text of more than twelve bytes", None], "tokens": [[1, 2], []], "at": [{"x": 1}, {"x": 2}]}
     frame = polars.DataFrame(columns).with_columns(nothing=None, kind=polars.lit("a", polars.Categorical))
-    assert polars.DataFrame(write(frame)).to_dicts() == frame.to_dicts()
+    assert polars.DataFrame(write(frame)).to_dicts() == frame.drop("nothing").to_dicts()
 
 
 def test_a_hugging_face_dataset_is_written_in_its_own_order(write):
@@ -31,3 +33,41 @@ def test_a_hugging_face_dataset_is_written_in_its_own_order(write):
         assert data["label"].tolist() == list(source["label"])
         assert data["text"] == list(source["text"])
         assert np.array_equal(data["image"], images[data["label"]])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pandas.Series([2**53 + 1, None], dtype="Int64"),
+        pandas.array([1, None]),
+        pandas.Categorical([1, None]),
+        polars.Series([2**53 + 1, None]),
+        polars.Series([[1], [None]]),
+    ],
+)
+def test_nulls_in_a_series_never_become_nan(write, column):
+    with pytest.raises(stoker.Error, match=r"'x'.*nulls into NaN"):
+        write({"x": column})
+
+
+def test_a_nan_in_a_series_is_a_number(write):
+    for series in (pandas.Series, polars.Series):
+        assert np.isnan(write({"x": series([np.nan, 1.0])})["x"]).tolist() == [True, False]
+
+
+def test_the_row_numbers_of_a_frame_are_no_field_but_other_indexes_are(write):
+    frame = pandas.DataFrame({"n": [5, 6, 7], "id": [1, 9, 4]}).iloc[[2, 0, 1]]
+    assert list(write(frame).schema) == ["n", "id"]
+    assert write(frame.set_index("id"))["id"].tolist() == [4, 1, 9]
+    assert write(frame.set_axis(list("abc")))["__index_level_0__"] == list("abc")
+
+
+def test_a_hugging_face_transform_and_choice_of_columns_apply(write):
+    source = datasets.Dataset.from_dict({"a": [1, 2], "b": [3, 4]})
+    assert list(write(source.with_transform(lambda rows: {"c": [10 * a for a in rows["a"]]}))) == [{"c": 10}, {"c": 20}]
+    assert list(write(source.with_format("numpy", columns=["b"]))) == [{"b": 3}, {"b": 4}]
+    assert list(write(source.with_format(columns=["b"], output_all_columns=True)).schema) == ["a", "b"]
+    lists = datasets.Dataset.from_dict({"a": [[1, 2]]})
+    assert write(lists.with_format("numpy", dtype=np.int8))["a"].dtype == np.int8
+    with pytest.raises(stoker.Error, match=r"splits \['train'\]; pick one"):
+        write(datasets.DatasetDict(train=source))
