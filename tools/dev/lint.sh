@@ -32,6 +32,8 @@ else
   check "mypy on the package" tools/dev/python.sh mypy
   # A query, since //... leaves out the targets tagged "manual".
   query='kind("cc_(binary|library|test)", //...)'
+  # Clang cannot parse libtorch 1.13's headers as C++20.
+  query+=' except attr(linkopts, "-ltorch_cpu", //...)'
   (($#)) || query+=' except attr(tags, "\bslow\b", //...)'
   labels=$(./dev bazel query --ui_event_filters=-info --noshow_progress "$query")
   mapfile -t targets <<<"$labels"
