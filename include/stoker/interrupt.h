@@ -7,6 +7,7 @@ namespace stoker {
 // Lets a program stop long Stoker calls, since the library installs no signal handler.
 // While the scope lives, waits and long loops on this thread call `poll` several times a second.
 // What it throws leaves the call: a Writer then publishes nothing, and a Loader keeps its place.
+// A Loader that is waiting for a slow stage in order to stop gives up instead, and the stage runs on to its end.
 class InterruptScope {
  public:
   explicit InterruptScope(std::function<void()> poll);

@@ -43,7 +43,7 @@ struct LoaderOptions {
 
   // Counts the consumer. 0 means the usable cores, shared among the ranks on this machine.
   int threads = 0;
-  // The most batches that are made ahead of the consumer. 0 means two for each thread.
+  // The most batches that are made ahead of the consumer. 0 means four for each thread.
   int prefetch = 0;
   std::uint64_t prefetch_bytes = std::uint64_t{1} << 30;
 
@@ -60,7 +60,7 @@ struct LoaderOptions {
   std::optional<std::vector<double>> weights{};
   // The rows in an epoch of weighted sampling or of a mixture. 0 means as many as the data has.
   std::int64_t epoch_size = 0;
-  // Takes the place of `batch_size`.
+  // Takes the place of `batch_size`, which must be left as it is.
   std::optional<TokenBudget> token_budget{};
 };
 

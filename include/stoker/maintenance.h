@@ -11,7 +11,7 @@
 #include "stoker/schema.h"
 #include "stoker/writer.h"
 
-// Operations on a dataset's folder as a whole.
+// Operations on a dataset's folder as a whole. Where one only reads, the path of a shard stands for a dataset too.
 namespace stoker {
 
 struct FieldInfo {
@@ -43,7 +43,8 @@ struct Damage {
   std::string message;    // Names all the above, and the cause.
 };
 
-// Checks every byte, and returns all that is wrong with the shards. Throws if the manifest is unreadable.
+// Checks every byte, decodes every compressed value, and returns all that is wrong. If the manifest is lost or
+// damaged, that comes first, and rows count from each shard's first. Throws if this is no dataset, or a newer one.
 // `progress` is called on this thread with the bytes checked so far and their total.
 std::vector<Damage> verify(const std::filesystem::path& path,
                            const std::function<void(std::uint64_t, std::uint64_t)>& progress = {});

@@ -43,7 +43,7 @@ struct WriterOptions {
   // value, a dimension that varies becomes free, and a field that comes or goes becomes optional.
   std::optional<Schema> schema{};
   // The bytes of values, before compression, at which a shard ends. A larger row gets a shard to itself.
-  std::uint64_t shard_size = std::uint64_t{128} << 20;
+  std::uint64_t shard_size = std::uint64_t{64} << 20;
   // With zstd, the writer measures a sample of each field in each shard, and picks plain frames,
   // a dictionary or byte planes. It leaves the field uncompressed where that saves under 10%.
   Compression compress{};

@@ -27,6 +27,10 @@ std::size_t sequence_length(std::string_view text) {
 
 bool is_control(std::string_view sequence) {
   const auto lead = static_cast<unsigned char>(sequence[0]);
+  // These reorder the rest of a line: U+202A to U+202E, and U+2066 to U+2069.
+  const int last = sequence.size() == 3 ? static_cast<unsigned char>(sequence[2]) : 0;
+  if (sequence.starts_with("\xE2\x80") && last >= 0xAA && last <= 0xAE) return true;
+  if (sequence.starts_with("\xE2\x81") && last >= 0xA6 && last <= 0xA9) return true;
   return lead < 0x20 || lead == 0x7F || (lead == 0xC2 && static_cast<unsigned char>(sequence[1]) < 0xA0);
 }
 

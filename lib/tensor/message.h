@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <iosfwd>
+#include <locale>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -21,6 +22,7 @@ std::string in_quotes(std::string_view text);
 template <typename... Parts>
 std::string message(const Parts&... parts) {
   std::ostringstream out;
+  out.imbue(std::locale::classic());  // Saved states hold these texts, so the program's locale must not group digits.
   const auto print = [&out]<typename Part>(const Part& part) {
     if constexpr (std::is_same_v<Part, std::filesystem::path>) {
       out << printable(part.native());

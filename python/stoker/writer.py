@@ -32,7 +32,7 @@ class Writer:
         schema: From names to types, such as `{"tokens": "int32[?]", "note": "optional string"}`. Without it, a
             field's dtype and rank come from its first value, a dimension that varies becomes free, and a field that
             comes or goes becomes optional.
-        shard_size: The bytes of values, before compression, at which a shard ends. The default is 128 MiB.
+        shard_size: The bytes of values, before compression, at which a shard ends. The default is 64 MiB.
         compress: "none", "zstd", or with a level from 1 to 22, "zstd:9".
         compress_fields: Overrides `compress` for some fields.
         threads: The default is one for each usable core. The bytes written do not depend on it.

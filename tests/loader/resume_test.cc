@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <catch2/generators/catch_generators.hpp>
 #include <cstdlib>
+#include <locale>
 #include <map>
 #include <numeric>
 #include <set>
@@ -271,6 +272,21 @@ TEST_CASE("a state loads against the same data however it is stored, and says wh
   check_error(ErrorCode::mismatch, {"fingerprint"}, [&] { resumed(folder.numbered(40, 1), options); });
   check_error(ErrorCode::mismatch, {"seed was 1"}, [&] { resumed(data, {.shuffle = Shuffle::block, .seed = 2}); });
   check_error(ErrorCode::mismatch, {"shuffle was block"}, [&] { resumed(data, {}); });
+}
+
+TEST_CASE("a state does not depend on the program's locale") {
+  struct Grouping : std::numpunct<char> {
+    std::string do_grouping() const override { return "\1"; }
+  };
+  Folder folder;
+  const Dataset data = folder.numbered(40);
+  const auto state = [&] {
+    return Loader(data.take(Slice{10, 20}), {.shuffle = Shuffle::global, .seed = 12345}).state_dict();
+  };
+  const std::locale before = std::locale::global(std::locale(std::locale(), new Grouping));
+  const LoaderState grouped = state();
+  std::locale::global(before);
+  CHECK(grouped == state());
 }
 
 TEST_CASE("a damaged state is refused, and the loader keeps its place") {

@@ -147,7 +147,7 @@ void describe(CLI::App& app, Pack& command) {
          })
       ->delimiter(',')
       ->take_all();
-  option(app, "--shard-size", "SIZE", "Bytes of values in a shard (default: 128MiB)", [&](const std::string& text) {
+  option(app, "--shard-size", "SIZE", "Bytes of values in a shard (default: 64MiB)", [&](const std::string& text) {
     writer.shard_size = integer(text, 1);
   })->transform(CLI::AsSizeValue(true).description(""));
   add_threads(app, writer.threads);
