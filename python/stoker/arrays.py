@@ -33,6 +33,8 @@ def as_numpy(value: Any) -> Array:
     array = np.asarray(value)
     if array.dtype == object and not is_array(value):
         raise Error(f"a value of the type {type(value).__name__} cannot be stored", "mismatch")
+    if array.ndim == 2 and hasattr(value, "columns") and len(set(map(str, getattr(value, "dtypes", ())))) > 1:
+        raise Error("NumPy would cast its columns to one dtype; write the data frame whole, or cast it", "mismatch")
     if type(value).__module__.partition(".")[0] in _NULLABLE and _holds_nan(array) and _holds_null(value):
         raise Error(
             "NumPy would turn its nulls into NaN; to keep them, write a whole table or data frame, or a list with None",

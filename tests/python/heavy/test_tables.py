@@ -71,3 +71,9 @@ def test_a_hugging_face_transform_and_choice_of_columns_apply(write):
     assert write(lists.with_format("numpy", dtype=np.int8))["a"].dtype == np.int8
     with pytest.raises(stoker.Error, match=r"splits \['train'\]; pick one"):
         write(datasets.DatasetDict(train=source))
+
+
+def test_a_frame_as_one_field_is_never_cast(write):
+    with pytest.raises(stoker.Error, match="one dtype"):
+        write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [0.5]})})
+    assert write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [5]})})[0]["x"].tolist() == [2**53 + 1, 5]
