@@ -24,9 +24,13 @@ void add(const Cost& cost, StageCost& total) { add(cost, total.seconds, total.by
 
 Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan,
                              std::int64_t first_step, const LoaderOptions& options) {
+  // A thread needs two steps to notice that its pages come from the disk. In a large table, checking ahead would
+  // slow down many steps before it paid.
+  const bool is_small = collator->table().mean_row_bytes() * static_cast<double>(collator->table().size()) <= 1 << 30;
+  const std::int64_t warm_from = is_small ? first_step + 2 * std::int64_t{options.threads} : plan->schedule.steps();
   auto lookahead = std::make_shared<Lookahead>(collator, plan, first_step);
   return [collator = std::move(collator), plan = std::move(plan), lookahead = std::move(lookahead), seed = options.seed,
-          stages = options.stages](std::int64_t step) {
+          stages = options.stages, warm_from](std::int64_t step) {
     Stopwatch stopwatch;
     BatchCosts costs;
     auto data = std::make_shared<BatchData>();
@@ -37,7 +41,7 @@ Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shar
     stopwatch.charge(costs.order, data->rows.size() * sizeof(std::int64_t));
 
     const std::optional<Lookahead::Usage> usage = lookahead->before(step, data->rows);
-    collator->collate(*data, stopwatch, costs);
+    collator->collate(*data, !usage && step >= warm_from, stopwatch, costs);
     lookahead->after(step, usage, stopwatch.total(), costs.disk);
 
     MadeBatch made{Batch(std::move(data)), costs.decode.bytes + costs.collate.bytes, costs};

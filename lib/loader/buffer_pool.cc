@@ -1,5 +1,8 @@
 #include "lib/loader/buffer_pool.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <mutex>
@@ -16,6 +19,12 @@ namespace {
 // Below this, the heap is as quick, and takes no lock that the threads share.
 constexpr std::size_t kSmallest = 16 << 10;
 constexpr std::size_t kLargestInCache = 1 << 20;
+
+// One system call in place of a page fault for each page. Only a hint.
+void populate(std::span<std::byte> bytes) {
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % getpagesize();
+  madvise(bytes.data() - before, before + bytes.size(), MADV_POPULATE_WRITE);
+}
 
 struct Buffer {
   ByteBuffer memory;
@@ -75,7 +84,9 @@ Blob BufferPool::acquire(std::size_t size) const {
     }
   }
   // Rounding up lets batches of about one size share buffers.
-  if (lease->buffer.memory.size() == 0) lease->buffer.memory.extend(round_up(size, std::bit_floor(size) / 4));
+  if (lease->buffer.memory.size() == 0) {
+    populate(lease->buffer.memory.extend(round_up(size, std::bit_floor(size) / 4)).first(size));
+  }
   lease->buffer.last_writer = me;
   return Blob(std::shared_ptr<std::byte>(lease, lease->buffer.memory.data()));
 }

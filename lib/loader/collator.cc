@@ -33,7 +33,7 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
   }
 }
 
-void Collator::collate(BatchData& batch, Stopwatch& stopwatch, BatchCosts& costs) const {
+void Collator::collate(BatchData& batch, bool warm, Stopwatch& stopwatch, BatchCosts& costs) const {
   thread_local std::array<Cells, kGroupSize> scratch;
   batch.entries.resize(plans_.size());
   batch.stored.resize(plans_.size());
@@ -42,7 +42,7 @@ void Collator::collate(BatchData& batch, Stopwatch& stopwatch, BatchCosts& costs
     table_->locate(batch.rows, fields, located, batch.pins);
     std::array<bool, kGroupSize> decodes{};
     for (std::size_t i = 0; i < fields.size(); ++i)
-      decodes[i] = check_cells(located[i], actions_[fields[i]] != Action::view);
+      decodes[i] = check_cells(located[i], actions_[fields[i]] != Action::view, warm);
     stopwatch.charge(costs.fetch, 0);
 
     std::uint64_t copied = 0;
@@ -87,7 +87,7 @@ Batch load_batch(const Dataset& dataset, std::span<const std::int64_t> rows, con
   batch->rows.assign(rows.begin(), rows.end());
   Stopwatch stopwatch;
   BatchCosts costs;
-  batch->collator->collate(*batch, stopwatch, costs);
+  batch->collator->collate(*batch, false, stopwatch, costs);
   return Batch(batch);
 }
 

@@ -26,8 +26,8 @@ class Collator {
   // All of them, in groups that are located together.
   const std::vector<std::vector<std::size_t>>& field_groups() const { return field_groups_; }
 
-  // Fills in the fields of the batch's rows.
-  void collate(BatchData& batch, Stopwatch& stopwatch, BatchCosts& costs) const;
+  // Fills in the fields of the batch's rows. `warm` says that a pass is under way, and has found its data in memory.
+  void collate(BatchData& batch, bool warm, Stopwatch& stopwatch, BatchCosts& costs) const;
 
  private:
   enum class Action : std::uint8_t { view, copy, stack };

@@ -139,7 +139,7 @@ Tensor stack_flat(const FieldPlan& plan, const Cells& located, const BufferPool&
 
 }  // namespace
 
-bool check_cells(Cells& cells, bool will_copy) {
+bool check_cells(Cells& cells, bool will_copy, bool warm) {
   if (cells.settled) return false;
   cells.settled = true;
   bool decodes = false;
@@ -153,8 +153,11 @@ bool check_cells(Cells& cells, bool will_copy) {
       cells.settled = false;
       continue;
     }
-    // Hashing is too quick to hide the wait for a page, so that overlaps the hashing of the one before.
-    if (next != end && page_of(*next) != page_of(*cell)) prefetch(page_of(*next), kPageSize);
+    if (warm && cell->size < kPageSize) {
+      cell->source->check_around(*cell);
+    } else if (next != end && page_of(*next) != page_of(*cell)) {
+      prefetch(page_of(*next), kPageSize);  // Hashing is too quick to hide the wait for a page.
+    }
     std::exchange(cell->source, nullptr)->check(*cell);
   }
   return decodes;

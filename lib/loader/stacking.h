@@ -12,8 +12,9 @@
 namespace stoker {
 
 // Checks the cells that are values in place, but leaves large ones to their copy if there will be one.
+// In a `warm` pass it checks the pages around small ones too, since in runs that is much quicker.
 // Returns whether any must be decoded.
-bool check_cells(Cells& cells, bool will_copy);
+bool check_cells(Cells& cells, bool will_copy, bool warm);
 
 // The one copy. The plan must not be one of examples. `rows` are for messages.
 Tensor stack(const FieldPlan& plan, const Cells& cells, std::span<const std::int64_t> rows, const BufferPool& pool);

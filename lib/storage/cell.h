@@ -36,6 +36,9 @@ class CellSource {
   // Whether a cell's `data` is the value itself, so that it needs only `check`. If not, the value must be copied.
   virtual bool is_in_place() const { return false; }
   virtual void check(const Cell& /*cell*/) const {}
+  // For a reader that will come to them all: checks the field's cached pages near the cell. Damage among them
+  // waits for its own row.
+  virtual void check_around(const Cell& /*cell*/) const {}
   virtual void copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const = 0;
   // Adds the mapped bytes that copying this part of the value would read.
   virtual void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const = 0;

@@ -8,6 +8,7 @@
 #include <boost/interprocess/mapped_region.hpp>
 #include <cerrno>
 #include <cstdint>
+#include <vector>
 
 #include "lib/tensor/message.h"
 
@@ -31,6 +32,14 @@ Mapping::Mapping(const std::filesystem::path& path) {
     errno = failure.get_native_error();
     fail_system(path, "map");
   }
+}
+
+bool is_cached(std::span<const std::byte> bytes) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % page;
+  std::vector<unsigned char> pages((before + bytes.size() + page - 1) / page);
+  return mincore(const_cast<std::byte*>(bytes.data() - before), before + bytes.size(), pages.data()) == 0 &&
+         std::ranges::all_of(pages, [](unsigned char state) { return (state & 1) != 0; });
 }
 
 void will_need(std::span<const std::byte> bytes) {

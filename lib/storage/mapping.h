@@ -24,6 +24,9 @@ class Mapping {
 // Starts reading part of a mapping from the disk.
 void will_need(std::span<const std::byte> bytes);
 
+// Whether these mapped bytes are all in the page cache. Linux says so of any file that the user may not write.
+bool is_cached(std::span<const std::byte> bytes);
+
 // Reads part of a mapping in. False where touching it would raise SIGBUS; before Linux 5.14, always true.
 bool is_readable(std::span<const std::byte> bytes);
 

@@ -33,6 +33,11 @@ bool PageChecker::check(Extent extent) const {
       // Another core may own this word. Asking for it now hides the wait behind the hash.
       asm("prefetchw %0" : : "m"(checked_[page / 64]));
 #endif
+      // The CPU's own prefetcher stops at each page's end. A short extent has usually just been copied.
+      if (extent.size > 4 * kPageSize && page + 1 < end) {
+        const std::byte* next = &file_[(page + 1) * kPageSize];
+        for (std::uint64_t at = 0; at < kPageSize; at += 64) __builtin_prefetch(next + at);
+      }
       const Extent covered = page_extent(page, body_end_);
       const auto expected = load<std::uint64_t>(&file_[body_end_ + page * sizeof salt_]);
       const bool matches = hash64(file_.subspan(covered.offset, covered.size)) + salt_ == expected;

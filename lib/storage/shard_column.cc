@@ -1,6 +1,7 @@
 #include "lib/storage/shard_column.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "lib/storage/mapping.h"
 #include "lib/storage/preamble.h"
@@ -90,6 +91,15 @@ bool ShardColumn::is_sound(std::int64_t row) const {
   } catch (const Error&) {
     return false;
   }
+}
+
+void ShardColumn::check_around(const Cell& cell) const {
+  constexpr std::uint64_t kGroup = 64 * kPageSize;  // One word of the bitmap.
+  const Extent own = extent_of({cell.data, cell.size});
+  if (home_.pages.is_checked(own)) return;
+  const std::uint64_t first = std::max(own.offset / kGroup * kGroup, header_.data.offset);
+  const std::uint64_t end = std::min(round_up(own.end(), kGroup), header_.data.end());
+  if (is_cached(home_.file.subspan(first, end - first))) std::ignore = home_.pages.check({first, end - first});
 }
 
 void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const {

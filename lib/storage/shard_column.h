@@ -46,6 +46,7 @@ class ShardColumn final : public CellSource {
 
   bool is_in_place() const override { return !header_.compressed(); }
   void check(const Cell& cell) const override { check_data(cell.key, {cell.data, cell.size}); }
+  void check_around(const Cell& cell) const override;
   void copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const override;
   void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const override;
   void read_ahead(const Cell& cell) const override;
