@@ -1,7 +1,7 @@
 """Writes real GPT-2 token ids, as uint16, for the benchmarks of compression.
 
 The text is what every Python has: the source and documentation strings of its standard library.
-Needs the `tokenizers` and `huggingface_hub` packages, and downloads GPT-2's tokenizer.
+Needs the `tokenizers<1` and `huggingface_hub` packages, and downloads GPT-2's tokenizer.
 """
 
 import argparse
