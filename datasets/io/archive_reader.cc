@@ -114,6 +114,7 @@ void ArchiveReader::check_input_used() {
 
 std::int64_t ArchiveReader::supply(const void** block) noexcept {
   try {
+    last_blocks_owner_.reset();
     block_size_ = std::clamp(2 * block_size_, kFirstBlock, kLargestBlock);
     const std::string_view bytes = stream_->peek(block_size_);
     stream_->skip(bytes.size());
@@ -131,7 +132,9 @@ std::int64_t ArchiveReader::seek(std::int64_t offset, int whence) noexcept {
     std::int64_t origin = whence == SEEK_END ? size_ : 0;
     if (whence == SEEK_CUR) origin = position_;
     position_ = origin + std::clamp(offset, -origin, size_ - origin);
-    stream_ = reopen_(position_);
+    // A seek that libarchive gives up halfway leaves it reading the last block.
+    std::unique_ptr<Stream> left = std::exchange(stream_, reopen_(position_));
+    if (block_size_ > 0) last_blocks_owner_ = std::move(left);
     block_size_ = 0;
     return position_;
   } catch (...) {

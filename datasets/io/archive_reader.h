@@ -58,6 +58,7 @@ class ArchiveReader final : public Stream {
 
   Kind kind_;
   std::unique_ptr<Stream> stream_;
+  std::unique_ptr<Stream> last_blocks_owner_;  // From a seek until the next block.
   Reopen reopen_;
   std::int64_t size_ = 0;
   std::int64_t position_ = 0;

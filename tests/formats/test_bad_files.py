@@ -137,3 +137,11 @@ def test_a_gzip_block_of_no_known_type_is_refused(tool):
     content[10] |= 0b110
     Path("a.jsonl.gz").write_bytes(content)
     tool.refuse("a.jsonl.gz", says=["a.jsonl.gz", "damaged"])
+
+
+def test_a_zip_whose_directory_points_past_its_end_is_refused(tool):
+    np.savez_compressed("a.npz", x=IMAGE)
+    whole = Path("a.npz").read_bytes()
+    for offset in 0xFFFFFFFF, 0x7FFFFFFF:
+        Path("a.npz").write_bytes(whole[:-6] + struct.pack("<I", offset) + bytes(6))
+        tool.refuse("a.npz", says=["a.npz"])
