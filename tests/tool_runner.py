@@ -20,6 +20,8 @@ class Tool:
         def cap_memory():
             resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
 
+        if "STOKER_SANITIZER" in os.environ:  # Its shadow memory would count against the cap.
+            memory = None
         command = [self.binary, *map(str, words)]
         done = subprocess.run(
             command, cwd=self.folder, capture_output=True, timeout=120, preexec_fn=memory and cap_memory

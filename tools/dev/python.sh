@@ -4,8 +4,10 @@
 #        python.sh run [--all] ARGS...        run Python with the package
 #        python.sh mypy                       check the package's types
 #        python.sh env [--all]                print the environment's path
+#        python.sh peer REQUIREMENTS...       print the path of an environment that has just these
 #        python.sh flag                       print the flag with which Bazel builds //python/...
 # --all takes the environment that has PyTorch, JAX, TensorFlow and Ray.
+# With STOKER_SANITIZER=asan or tsan, the tests run a `stoker` command that is built with that.
 # shellcheck source=tools/dev/packages.sh
 source "$(dirname "$0")/packages.sh"
 
@@ -30,6 +32,13 @@ environment() {
   echo "$venv"
 }
 
+create_peer() {
+  local uv
+  uv=$(pip_prefix uv)/bin/uv
+  say "installing from PyPI: ${*:2}"
+  "$uv" venv --quiet --no-project --python python3 "$1" && "$uv" pip install --quiet --python "$1" "${@:2}"
+}
+
 # Both environments have one Python, so one extension serves them.
 build_extension() {
   [[ -e $("$light/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
@@ -41,7 +50,12 @@ build_extension() {
 
 run_pytest() {
   build_extension
-  build "$("$light/bin/python" "$root/python/building/extension.py" flag)" //:tool
+  if [[ ${STOKER_SANITIZER-} ]]; then
+    build --config="$STOKER_SANITIZER" //:tool
+    export ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66 # 1 would pass for a refusal.
+  else
+    build "$("$light/bin/python" "$root/python/building/extension.py" flag)" //:tool
+  fi
   export STOKER_TOOL=$root/bazel-bin/tools/stoker/stoker # It starts much sooner than `python -m stoker`.
   cd "$root" && exec "$venv/bin/pytest" "${all[@]}" "$@"
 }
@@ -65,6 +79,11 @@ case $command in
     ;;
   mypy) cd "$root" && exec "$light/bin/mypy" --no-error-summary ;;
   env) echo "$venv" ;;
+  peer)
+    venv=$cache/python/peers/$(digest <<<"${arguments[*]}")
+    once "$venv" create_peer "$venv" "${arguments[@]}"
+    echo "$venv"
+    ;;
   flag) "$light/bin/python" "$root/python/building/extension.py" flag ;;
-  *) die "usage: python.sh test|pytest|run|mypy|env|flag [--all] [ARGS...]" ;;
+  *) die "usage: python.sh test|pytest|run|mypy|env|peer|flag [--all] [ARGS...]" ;;
 esac

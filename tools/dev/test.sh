@@ -26,8 +26,11 @@ bazel_step() { step "$1" ./dev bazel test --keep_going --build_event_json_file="
 
 step lint ./dev lint "$@"
 if (($#)); then
-  bazel_step asan --config=asan --build_tests_only --test_tag_filters=-no-sanitizer,-slow
-  bazel_step tsan --config=tsan --build_tests_only --test_tag_filters=-no-sanitizer,-slow
+  for sanitizer in asan tsan; do
+    bazel_step $sanitizer --config=$sanitizer --build_tests_only --test_tag_filters=-no-sanitizer,-slow
+    STOKER_SANITIZER=$sanitizer step $sanitizer-tool \
+      tools/dev/python.sh pytest --quiet --junitxml="$reports/$sanitizer-tool.xml" tests/formats tests/tool
+  done
   # //... leaves out those that are "manual" because they need a large package.
   mapfile -t slow < <(./dev bazel query --noshow_progress 'attr(tags, "\bslow\b", //...)')
   bazel_step c++ "${slow[@]}"
