@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <queue>
 #include <utility>
 
@@ -18,15 +19,6 @@ std::int64_t left_count(std::int64_t draws, std::uint64_t share) {
 }
 
 }  // namespace
-
-// Draws, as one node counts them, and where each one's row belongs.
-struct MixedOrder::Draws {
-  Draws first(std::size_t count) const { return {numbers.first(count), places.first(count)}; }
-  Draws after(std::size_t count) const { return {numbers.subspan(count), places.subspan(count)}; }
-
-  std::span<std::int64_t> numbers;
-  std::span<std::size_t> places;
-};
 
 MixedOrder::MixedOrder(std::vector<Source> sources, std::span<const double> weights, std::int64_t epoch_size,
                        Start start)
@@ -66,55 +58,52 @@ std::int64_t MixedOrder::draw_at(std::int64_t epoch, std::int64_t position) cons
 }
 
 void MixedOrder::to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const {
-  const std::size_t count = positions.size();
-  std::vector<std::int64_t> draws(2 * count);
-  std::vector<std::size_t> places(2 * count);
-  // Draws before the start, which only going back to an earlier epoch asks for, count from the very first.
   const std::int64_t epoch_start = draw_at(epoch, 0);
-  std::size_t later = 0;
-  std::size_t earlier = count;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::int64_t draw = epoch_start + positions[i];
-    const std::size_t to = draw >= start_.draws ? later++ : --earlier;
-    draws[to] = draw >= start_.draws ? draw - start_.draws : draw;
-    places[to] = i;
+  std::int64_t gaps = 0;
+  for (std::int64_t i = 0; i < std::ssize(positions); ++i) gaps |= (positions[i] - i) ^ positions[0];
+  std::vector<std::int64_t> spare;
+  for (; !positions.empty(); positions = positions.subspan(spare.size())) {
+    const std::int64_t draw = epoch_start + positions[0];
+    const std::int64_t count = gaps == 0 ? std::ssize(positions) : 1;
+    // Draws before the start, which only going back to an earlier epoch asks for, count from the very first.
+    const bool from_start = draw >= start_.draws;
+    spare.resize(from_start ? count : std::min(count, start_.draws - draw));
+    resolve(root_, from_start, from_start ? draw - start_.draws : draw, positions.first(spare.size()), spare);
   }
-  const Draws all{std::span(draws).first(count), std::span(places).first(count)};
-  const Draws spare{std::span(draws).last(count), std::span(places).last(count)};
-  resolve(root_, true, all.first(later), spare.first(later), positions);
-  resolve(root_, false, all.after(later), spare.after(later), positions);
 }
 
-// Sends the draws down the tree, so that each source's order is asked once for each pass.
-void MixedOrder::resolve(std::size_t node, bool from_start, Draws mine, Draws spare,
-                         std::span<std::int64_t> rows) const {
-  const auto [draws, places] = mine;
-  if (draws.empty()) return;
-  if (node < sources_.size()) {
-    const Source& source = sources_[node];
-    for (std::int64_t& draw : draws) draw += from_start ? start_.taken[node] : 0;
-    for (std::size_t first = 0, end = 0; first < draws.size(); first = end) {
-      const std::int64_t pass = draws[first] / source.rows;
-      const std::int64_t pass_start = pass * source.rows;
-      for (; end < draws.size() && draws[end] >= pass_start && draws[end] - pass_start < source.rows; ++end)
-        draws[end] -= pass_start;
-      source.order->to_rows(pass, draws.subspan(first, end - first));
-    }
-    for (std::size_t i = 0; i < draws.size(); ++i) rows[places[i]] = first_rows_[node] + draws[i];
-    return;
+// Fills `rows` for a node's draws from `first` on. Each side's share of them is consecutive too.
+void MixedOrder::resolve(std::size_t node, bool from_start, std::int64_t first, std::span<std::int64_t> rows,
+                         std::span<std::int64_t> spare) const {
+  if (rows.empty()) return;
+  if (node < sources_.size()) return rows_of_source(node, first + (from_start ? start_.taken[node] : 0), rows);
+  const auto [left, right, share] = nodes_[node];
+  const std::int64_t lefts_before = left_count(first, share);
+  const std::int64_t lefts = left_count(first + std::ssize(rows), share) - lefts_before;
+  resolve(left, from_start, lefts_before, spare.first(lefts), rows.first(lefts));
+  resolve(right, from_start, first - lefts_before, spare.subspan(lefts), rows.subspan(lefts));
+
+  // A draw goes left when the fraction that left_count drops overflows.
+  std::uint64_t fraction = static_cast<std::uint64_t>(first) * share + (std::uint64_t{1} << 63);
+  std::int64_t next_left = 0;
+  for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
+    const std::int64_t goes_left = (fraction += share) < share ? 1 : 0;
+    const std::int64_t next_right = lefts + i - next_left;
+    rows[i] = spare[next_right ^ ((next_right ^ next_left) & -goes_left)];  // No branch to mispredict.
+    next_left += goes_left;
   }
-  const Node& split = nodes_[node];
-  std::size_t lefts = 0;
-  std::size_t rights = draws.size();
-  for (std::size_t i = 0; i < draws.size(); ++i) {
-    const std::int64_t before = left_count(draws[i], split.left_share);
-    const bool goes_left = left_count(draws[i] + 1, split.left_share) > before;
-    const std::size_t to = goes_left ? lefts++ : --rights;
-    spare.numbers[to] = goes_left ? before : draws[i] - before;
-    spare.places[to] = places[i];
+}
+
+void MixedOrder::rows_of_source(std::size_t index, std::int64_t draw, std::span<std::int64_t> rows) const {
+  const Source& source = sources_[index];
+  while (!rows.empty()) {
+    const std::span in_pass = rows.first(std::min(std::ssize(rows), source.rows - draw % source.rows));
+    std::iota(in_pass.begin(), in_pass.end(), draw % source.rows);
+    source.order->to_rows(draw / source.rows, in_pass);
+    for (const std::int64_t first_row = first_rows_[index]; std::int64_t& row : in_pass) row += first_row;
+    draw += std::ssize(in_pass);
+    rows = rows.subspan(in_pass.size());
   }
-  resolve(split.left, from_start, spare.first(lefts), mine.first(lefts), rows);
-  resolve(split.right, from_start, spare.after(lefts), mine.after(lefts), rows);
 }
 
 MixedOrder::Start MixedOrder::at(std::int64_t epoch, std::int64_t position) const {

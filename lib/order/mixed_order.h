@@ -29,6 +29,7 @@ class MixedOrder final : public Sequence {
 
   MixedOrder(std::vector<Source> sources, std::span<const double> weights, std::int64_t epoch_size, Start start);
 
+  // Consecutive positions are much the quickest.
   void to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const override;
 
   const Start& start() const { return start_; }
@@ -43,10 +44,10 @@ class MixedOrder final : public Sequence {
     std::uint64_t left_share = 0;  // Out of 2^64.
   };
 
-  struct Draws;
-
   std::int64_t draw_at(std::int64_t epoch, std::int64_t position) const;
-  void resolve(std::size_t node, bool from_start, Draws mine, Draws spare, std::span<std::int64_t> rows) const;
+  void resolve(std::size_t node, bool from_start, std::int64_t first, std::span<std::int64_t> rows,
+               std::span<std::int64_t> spare) const;
+  void rows_of_source(std::size_t index, std::int64_t draw, std::span<std::int64_t> rows) const;
 
   std::vector<Source> sources_;
   std::vector<std::int64_t> first_rows_;

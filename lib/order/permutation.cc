@@ -64,7 +64,14 @@ STOKER_VECTOR_CLONES void permute_lanes(const Permutation::Network& network, std
                                         std::span<std::int64_t> indices) {
   std::size_t done = 0;
   for (; done + kLanes <= indices.size(); done += kLanes) permute<kLanes>(network, size, &indices[done]);
-  for (; done + 8 <= indices.size(); done += 8) permute<8>(network, size, &indices[done]);
+  // A few lanes take as long as all of them. In a tiny grid, though, each may go through many times.
+  if (const std::span rest = indices.subspan(done); rest.size() > 2 && size >= kLanes) {
+    std::array<std::int64_t, kLanes> padded;
+    std::fill(std::ranges::copy(rest, padded.begin()).out, padded.end(), rest[0]);
+    permute<kLanes>(network, size, padded.data());
+    std::copy_n(padded.begin(), rest.size(), rest.begin());
+    return;
+  }
   for (; done < indices.size(); ++done) permute<1>(network, size, &indices[done]);
 }
 

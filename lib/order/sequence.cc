@@ -6,6 +6,7 @@
 #include "lib/order/permutation.h"
 #include "lib/order/random.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/prefetch.h"
 
 namespace stoker {
 namespace {
@@ -61,7 +62,7 @@ class WeightedDraws final : public Sequence {
     // Two loops, so that the waits for the slots overlap.
     for (std::int64_t& position : positions) {
       position = static_cast<std::int64_t>(derive(key, position));
-      __builtin_prefetch(&slots[below(position, std::ssize(slots))]);
+      prefetch(&slots[below(position, std::ssize(slots))]);
     }
     for (std::int64_t& random : positions) {
       const std::int64_t slot = below(random, std::ssize(slots));
