@@ -61,7 +61,7 @@ class Dataset {
   // writable copies.
   std::vector<Tensor> view_row(std::int64_t row) const;
   std::vector<Tensor> copy_row(std::int64_t row) const;
-  // A copy of `count` rows, field by field.
+  // `count` rows, field by field. They stay valid and unchanged after the dataset is gone.
   Columns columns(std::int64_t first, std::int64_t count) const;
   // The first dimension of a field in every row, 0 where a row lacks it. Reads no values.
   std::vector<std::int64_t> lengths(std::string_view field) const;

@@ -82,6 +82,8 @@ class Writer {
   const Schema& schema() const;
 
   void commit();
+  // `append_columns` and then `commit`, which saves copying the last shard's rows.
+  void commit(const Columns& last);
 
  private:
   class Impl;

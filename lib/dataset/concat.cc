@@ -33,8 +33,8 @@ class ConcatTable final : public Table {
     for (double& bytes : mean_bytes_) bytes /= static_cast<double>(std::max<std::int64_t>(size(), 1));
   }
 
-  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
-              Pins& pins) const override {
+  void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                   Pins& pins) const override {
     // A counting sort by part, so that each is asked once.
     std::vector<std::size_t> ends(parts_.size());
     for (const std::int64_t row : rows) ++ends[boundaries_.find(row)];
@@ -51,6 +51,7 @@ class ConcatTable final : public Table {
     for (std::size_t f = 0; f < fields.size(); ++f) out[f].reset(schema()[fields[f]], rows.size());
     std::vector<std::size_t> their_fields(fields.size());
     std::vector<Cells> found(fields.size());
+    for (std::size_t f = 0; f < fields.size(); ++f) found[f].keep_sources = out[f].keep_sources;
     for (std::size_t p = 0, first = 0; p < parts_.size(); first = ends[p++]) {
       if (ends[p] == first) continue;
       const Part& part = parts_[p];
@@ -60,6 +61,29 @@ class ConcatTable final : public Table {
         scatter(part.table->schema()[their_fields[f]], found[f], &places[first], out[f]);
       }
     }
+  }
+
+  Runs find_runs(std::size_t field) const override {
+    constexpr std::size_t kMostRuns = 1 << 16;  // Repeating a dataset must not take memory.
+    std::size_t count = 0;
+    for (const Part& part : parts_) {
+      const RowArrays* theirs = part.table->arrays(part.fields[field]);
+      count += theirs != nullptr ? theirs->runs().size() : 0;
+      if ((theirs == nullptr && part.table->size() > 0) || count > kMostRuns) return {};
+    }
+    Runs runs;
+    for (const Part& part : parts_) {
+      if (const RowArrays* theirs = part.table->arrays(part.fields[field]))
+        runs.insert(runs.end(), theirs->runs().begin(), theirs->runs().end());
+    }
+    return runs;
+  }
+
+  std::vector<Origin> origins(std::size_t field) const override {
+    std::vector<Origin> all;
+    all.reserve(parts_.size());
+    for (const Part& part : parts_) all.emplace_back(part.table.get(), part.fields[field]);
+    return all;
   }
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {

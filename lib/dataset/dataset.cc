@@ -8,6 +8,7 @@
 #include "lib/storage/digest.h"
 #include "lib/tensor/message.h"
 #include "stoker/interrupt.h"
+#include "stoker/limits.h"
 
 namespace stoker {
 namespace {
@@ -53,14 +54,41 @@ std::vector<std::size_t> all_fields(const Table& table) {
   return fields;
 }
 
+Blob owner_of(const std::shared_ptr<const Table>& table, const Pins& pins) {
+  return pins.empty() ? Blob(table) : Blob::make<std::pair<Blob, Pins>>(Blob(table), pins);
+}
+
+// Checks cells that form an array, and shares their bytes.
+Column share_array(const Field& field, const std::vector<Cell>& cells, Blob owner) {
+  for (const Cell& cell : cells) {
+    if (cell.source == nullptr) continue;
+    cell.source->read_ahead(cell);
+    cell.source->check(cell);
+  }
+  const std::span bytes(cells[0].data, cells[0].size * cells.size());
+  return Column::stacked(Tensor(field.dtype, field.shape.stacked(std::ssize(cells)), bytes, std::move(owner)));
+}
+
+void append_cells(const Field& field, const Cells& located, Column& column) {
+  for (std::size_t i = 0; i < located.cells.size(); ++i) {
+    const Cell& cell = located.cells[i];
+    if (!cell.present()) {
+      column.push_absent();
+    } else if (located.dims.empty()) {
+      copy_whole(cell, column.emplace_back(field.dtype, field.shape, cell.size));
+    } else {
+      copy_whole(cell, column.emplace_back(field.dtype, Shape(located.dims_of(field, i)), cell.size));
+    }
+  }
+}
+
 std::vector<Tensor> read_row(const std::shared_ptr<const Table>& table, std::int64_t row,
                              std::span<const std::size_t> fields, bool copy) {
   table->check_rows({&row, 1});
   std::vector<Cells> located(fields.size());
   Pins pins;
   table->locate({&row, 1}, fields, located, pins);
-  Blob owner;
-  if (!copy) owner = pins.empty() ? Blob(table) : Blob::make<std::pair<Blob, Pins>>(Blob(table), pins);
+  const Blob owner = copy ? Blob() : owner_of(table, pins);
 
   std::vector<Tensor> tensors(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -105,7 +133,7 @@ void scan(const Table& table, std::size_t field, std::int64_t first, std::int64_
     std::iota(rows.begin(), rows.end(), first + done);
     Pins pins;
     table.locate(rows, {&field, 1}, {&cells, 1}, pins);
-    visit(cells);
+    visit(cells, pins);
     poll_interrupt();
   }
 }
@@ -152,16 +180,13 @@ Columns Dataset::columns(std::int64_t first, std::int64_t count) const {
   Columns columns;
   for (const Field& field : schema()) {
     Column column(field.dtype, field.shape);
-    scan(*table_, columns.size(), first, count, [&](const Cells& located) {
-      for (std::size_t i = 0; i < located.cells.size(); ++i) {
-        const Cell& cell = located.cells[i];
-        if (!cell.present()) {
-          column.push_absent();
-        } else if (located.dims.empty()) {
-          copy_whole(cell, column.emplace_back(field.dtype, field.shape, cell.size));
-        } else {
-          copy_whole(cell, column.emplace_back(field.dtype, Shape(located.dims_of(field, i)), cell.size));
-        }
+    scan(*table_, columns.size(), first, count, [&](const Cells& located, const Pins& pins) {
+      if (field.shape.rank() == kMaxRank || !located.form_array(field)) return append_cells(field, located, column);
+      Column array = share_array(field, located.cells, owner_of(table_, pins));
+      if (array.size() == count) {
+        column = std::move(array);
+      } else {
+        column.append(array, 0, array.size());
       }
     });
     columns.emplace_back(field.name, std::move(column));
@@ -175,7 +200,7 @@ std::vector<std::int64_t> Dataset::lengths(std::string_view name) const {
     fail(ErrorCode::mismatch, "field ", in_quotes(name), " is a scalar, so it has no length");
   std::vector<std::int64_t> lengths;
   lengths.reserve(size());
-  scan(*table_, schema().index_of(name), 0, size(), [&](const Cells& located) {
+  scan(*table_, schema().index_of(name), 0, size(), [&](const Cells& located, const Pins& /*pins*/) {
     for (std::size_t i = 0; i < located.cells.size(); ++i) {
       lengths.push_back(located.cells[i].present() ? located.dims_of(field, i)[0] : 0);
     }

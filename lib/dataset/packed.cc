@@ -50,8 +50,8 @@ class PackedTable final : public Table {
         plan_(std::move(plan)),
         padding_(std::move(padding)) {}
 
-  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
-              Pins& pins) const override {
+  void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                   Pins& pins) const override {
     for (std::size_t f = 0; f < fields.size(); ++f) {
       if (fields[f] == 0) {
         locate_tokens(rows, out[f], pins);
@@ -65,6 +65,8 @@ class PackedTable final : public Table {
       });
     }
   }
+
+  std::vector<Origin> origins(std::size_t /*field*/) const override { return {{source_.get(), field_}}; }
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
     return derive_digest(source_->digest(field_, source_->size()),

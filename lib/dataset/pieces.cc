@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/tensor/message.h"
+#include "lib/tensor/prefetch.h"
 
 namespace stoker {
 namespace {
@@ -30,8 +31,9 @@ class PieceSource final : public CellSource {
   }
 
   void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const override {
-    visit(cell, offset, size,
-          [&](const Piece& piece) { stoker::list_ranges(piece.cell, piece.offset, piece.size, ranges); });
+    visit(cell, offset, size, [&](const Piece& piece) {
+      if (piece.cell.source != nullptr) piece.cell.source->list_ranges(piece.cell, piece.offset, piece.size, ranges);
+    });
   }
 
   void read_ahead(const Cell& /*cell*/) const override {}
@@ -74,6 +76,7 @@ void locate_pieces(const Table& source, std::size_t field, const std::vector<Str
   std::vector<std::int64_t> rows(stretches.size());
   std::ranges::transform(stretches, rows.begin(), &Stretch::row);
   Cells found;
+  found.keep_sources = out.keep_sources;
   source.locate(rows, {&field, 1}, {&found, 1}, pins);
 
   const std::uint64_t width = dtype_info(like.dtype).bits / 8;
@@ -94,7 +97,7 @@ void locate_pieces(const Table& source, std::size_t field, const std::vector<Str
       } else {
         pieces->push_back(piece);
         // The copy prefetches a value's own cell, which here may be only the list.
-        if (piece.cell.source == nullptr) __builtin_prefetch(piece.cell.data + piece.offset);
+        if (piece.cell.source == nullptr) prefetch(piece.cell.data + piece.offset);
       }
       filled += piece.size;
     }

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <array>
+#include <atomic>
 
 #include "lib/dataset/table.h"
 #include "lib/storage/boundaries.h"
@@ -7,6 +7,7 @@
 #include "lib/storage/file.h"
 #include "lib/storage/shard_cache.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/prefetch.h"
 #include "stoker/dataset.h"
 
 namespace stoker {
@@ -26,20 +27,39 @@ class StoredTable final : public Table {
       : Table(manifest.rows, manifest.schema, std::move(manifest.metadata)),
         manifest_(std::move(manifest)),
         boundaries_(shard_sizes(manifest_)),
-        shards_(manifest_.shards.size(), [this, folder, checksums](std::size_t ordinal) {
-          return std::make_unique<Shard>(folder, manifest_, ordinal, boundaries_.start(ordinal), checksums);
-        }) {}
+        shards_(manifest_.shards.size(),
+                [this, folder, checksums](std::size_t ordinal) {
+                  return std::make_unique<Shard>(folder, manifest_, ordinal, boundaries_.start(ordinal), checksums);
+                }),
+        shards_with_arrays_(schema().size()) {}
 
-  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
-              Pins& pins) const override {
+  void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                   Pins& pins) const override {
     thread_local std::vector<Place> places;
-    places.clear();
+    find_places(rows, places, pins);
     for (std::size_t f = 0; f < fields.size(); ++f) {
       out[f].reset(schema()[fields[f]], rows.size());
-      if (locate_in_arrays(rows, fields[f], out[f])) continue;
-      if (places.empty()) find_places(rows, places, pins);
       locate_at(places, fields[f], out[f]);
     }
+  }
+
+  Runs find_runs(std::size_t field) const override {
+    const std::size_t shards = manifest_.shards.size();
+    const std::size_t known = shards_with_arrays_[field];
+    std::size_t ready = known;
+    while (ready < shards && checked_array(ready, field) != nullptr) ++ready;
+    if (ready > known) shards_with_arrays_[field] = ready;
+    Runs runs;
+    for (std::size_t ordinal = 0; ready == shards && ordinal < shards; ++ordinal) {
+      const auto stride = static_cast<std::int64_t>(byte_size(schema()[field].dtype, schema()[field].shape));
+      runs.push_back({manifest_.shards[ordinal].rows, checked_array(ordinal, field), stride});
+    }
+    return runs;
+  }
+
+  Footprint own_footprint(std::size_t field) const override {
+    const Manifest::FieldTotals& totals = manifest_.totals[field];
+    return {static_cast<double>(totals.value_bytes), static_cast<double>(totals.stored_bytes)};
   }
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
@@ -62,36 +82,10 @@ class StoredTable final : public Table {
     std::int64_t row;
   };
 
-  // The steady state of a fixed field in a few shards, where a row's address is only arithmetic.
-  bool locate_in_arrays(std::span<const std::int64_t> rows, std::size_t field, Cells& out) const {
-    constexpr std::size_t kMostShards = 64;
-    const std::size_t shards = manifest_.shards.size();
-    if (!out.dims.empty() || shards == 0 || shards > std::min(kMostShards, rows.size())) return false;
-    std::array<const std::byte*, kMostShards> arrays;
-    for (std::size_t ordinal = 0; ordinal < shards; ++ordinal) {
-      const Shard* shard = shards_.resident(ordinal);
-      const ShardColumn* column = shard != nullptr ? shard->column(field) : nullptr;
-      arrays[ordinal] = column != nullptr ? column->checked_array() : nullptr;
-      if (arrays[ordinal] == nullptr) return false;
-    }
-    const std::uint64_t size = byte_size(schema()[field].dtype, schema()[field].shape);
-    auto fill = [&, cell = out.cells.data()](const auto& address_of) mutable {
-      for (const std::int64_t row : rows) {
-        *cell = {address_of(row), size, nullptr, 0};
-        // For a row of one cache line, the wait for memory overlaps the rest of this loop.
-        if (size <= 64) __builtin_prefetch(cell->data);
-        ++cell;
-      }
-    };
-    if (shards == 1) {
-      fill([first = arrays[0], size](std::int64_t row) { return first + row * size; });
-    } else {
-      fill([&](std::int64_t row) {
-        const std::size_t ordinal = boundaries_.find(row);
-        return arrays[ordinal] + (row - boundaries_.start(ordinal)) * size;
-      });
-    }
-    return true;
+  const std::byte* checked_array(std::size_t ordinal, std::size_t field) const {
+    const Shard* shard = shards_.resident(ordinal);
+    const ShardColumn* column = shard != nullptr ? shard->column(field) : nullptr;
+    return column != nullptr ? column->checked_array() : nullptr;
   }
 
   void find_places(std::span<const std::int64_t> rows, std::vector<Place>& places, Pins& pins) const {
@@ -106,11 +100,18 @@ class StoredTable final : public Table {
     Cell* cell = out.cells.data();
     std::int64_t* dims = out.dims.empty() ? nullptr : out.dims.data();
     const std::size_t rank = dims == nullptr ? 0 : schema()[field].shape.rank();
+    for (const Place& place : places) {
+      if (const ShardColumn* column = place.shard->column(field)) column->prefetch_record(place.row);
+    }
     bool settled = true;
     for (const Place& place : places) {
       const ShardColumn* column = place.shard->column(field);
       *cell = column != nullptr ? column->locate(place.row, dims) : Cell{};
-      if (cell->size <= 64) __builtin_prefetch(cell->data);
+      if (out.keep_sources) {
+        if (cell->size > 0) cell->source = column;
+      } else if (cell->size <= 64) {
+        prefetch(cell->data);
+      }
       settled &= cell->source == nullptr;
       ++cell;
       dims += rank;
@@ -121,6 +122,7 @@ class StoredTable final : public Table {
   Manifest manifest_;
   Boundaries boundaries_;
   ShardCache shards_;
+  mutable std::vector<std::atomic<std::size_t>> shards_with_arrays_;  // From the first on, for each field.
 };
 
 }  // namespace

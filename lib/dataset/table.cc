@@ -1,8 +1,58 @@
 #include "lib/dataset/table.h"
 
+#include <memory>
+#include <set>
+
 #include "lib/tensor/message.h"
 
 namespace stoker {
+
+Table::~Table() {
+  for (const RowArrays* arrays : arrays_) delete arrays;
+}
+
+void Table::locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                   Pins& pins) const {
+  std::size_t done = 0;
+  const auto locate_others = [&](std::size_t end) {
+    if (end > done) locate_each(rows, fields.subspan(done, end - done), out.subspan(done, end - done), pins);
+    done = end + 1;
+  };
+  for (std::size_t f = 0; f < fields.size(); ++f) {
+    const RowArrays* known = out[f].keep_sources ? nullptr : arrays(fields[f]);
+    if (known == nullptr) continue;
+    locate_others(f);
+    out[f].reset(schema_[fields[f]], rows.size());
+    known->locate(rows, out[f].cells.data());
+  }
+  locate_others(fields.size());
+}
+
+const RowArrays* Table::arrays(std::size_t field) const {
+  const RowArrays* known = arrays_[field].load(std::memory_order_acquire);
+  if (known != nullptr || !schema_[field].shape.is_fixed()) return known;
+  Runs runs = find_runs(field);
+  if (runs.empty()) return nullptr;
+  auto made = std::make_unique<RowArrays>(std::move(runs), byte_size(schema_[field].dtype, schema_[field].shape));
+  return arrays_[field].compare_exchange_strong(known, made.get()) ? made.release() : known;
+}
+
+Table::Footprint Table::footprint() const {
+  std::vector<Origin> waiting;
+  waiting.reserve(schema_.size());
+  for (std::size_t field = 0; field < schema_.size(); ++field) waiting.emplace_back(this, field);
+  std::set<Origin> seen;
+  Footprint total;
+  while (!waiting.empty()) {
+    const auto [table, field] = waiting.back();
+    waiting.pop_back();
+    if (!seen.emplace(table, field).second) continue;
+    const Footprint own = table->own_footprint(field);
+    total = {total.value_bytes + own.value_bytes, total.stored_bytes + own.stored_bytes};
+    for (const Origin& origin : table->origins(field)) waiting.push_back(origin);
+  }
+  return total;
+}
 
 double Table::mean_row_bytes() const {
   double bytes = 0;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <utility>
+#include <vector>
 
+#include "lib/dataset/row_arrays.h"
 #include "lib/storage/cell.h"
 #include "stoker/schema.h"
 
@@ -14,31 +17,52 @@ namespace stoker {
 // A field is its index in the schema.
 class Table {
  public:
+  // A field of another table.
+  using Origin = std::pair<const Table*, std::size_t>;
+  // Of the stored fields that a table takes rows from, whole.
+  struct Footprint {
+    double value_bytes = 0;
+    double stored_bytes = 0;
+  };
+
   Table(std::int64_t size, Schema schema, Metadata metadata)
-      : size_(size), schema_(std::move(schema)), metadata_(std::move(metadata)) {}
+      : size_(size), schema_(std::move(schema)), metadata_(std::move(metadata)), arrays_(schema_.size()) {}
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
-  virtual ~Table() = default;
+  virtual ~Table();
 
   std::int64_t size() const { return size_; }
   const Schema& schema() const { return schema_; }
   const Metadata& metadata() const { return metadata_; }
 
   // Fills out[i] for fields[i]. The rows must be in range. The cells are valid while the table and the pins are.
-  virtual void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
-                      Pins& pins) const = 0;
+  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+              Pins& pins) const;
+  // Null until the field is one. It lives as long as the table.
+  const RowArrays* arrays(std::size_t field) const;
   // Of the first `rows` rows; see digest.h.
   virtual std::uint64_t digest(std::size_t field, std::int64_t rows) const = 0;
   // About how large a row's value is, once decoded. It does not depend on shards or codecs.
   virtual double mean_bytes(std::size_t field) const = 0;
 
   double mean_row_bytes() const;
+  Footprint footprint() const;
   void check_rows(std::span<const std::int64_t> rows) const;
 
  private:
+  // `locate`, for fields without arrays.
+  virtual void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields,
+                           std::span<Cells> out, Pins& pins) const = 0;
+  // The field's arrays, or none. It is asked for each batch until it has some, so it must fail quickly.
+  virtual Runs find_runs(std::size_t /*field*/) const { return {}; }
+  // A view has origins, and a stored table a footprint of its own.
+  virtual std::vector<Origin> origins(std::size_t /*field*/) const { return {}; }
+  virtual Footprint own_footprint(std::size_t /*field*/) const { return {}; }
+
   std::int64_t size_;
   Schema schema_;
   Metadata metadata_;
+  mutable std::vector<std::atomic<const RowArrays*>> arrays_;
 };
 
 }  // namespace stoker

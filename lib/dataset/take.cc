@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "lib/dataset/row_list.h"
 #include "lib/dataset/table.h"
 #include "lib/storage/digest.h"
 #include "lib/storage/hash.h"
@@ -13,45 +14,73 @@
 namespace stoker {
 namespace {
 
-// Some rows of another table: those listed, or else a slice.
-class RowsTable final : public Table {
+// Some rows of another table.
+class RowsTable : public Table {
  public:
-  RowsTable(std::shared_ptr<const Table> source, Slice slice, std::vector<std::int64_t> listed)
-      : Table(slice.count, source->schema(), source->metadata()),
-        source_(std::move(source)),
-        slice_(slice),
-        listed_(std::move(listed)) {}
+  RowsTable(std::shared_ptr<const Table> source, std::int64_t size)
+      : Table(size, source->schema(), source->metadata()), source_(std::move(source)) {}
 
-  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
-              Pins& pins) const override {
+  void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                   Pins& pins) const final {
     std::vector<std::int64_t> theirs(rows.begin(), rows.end());
-    if (listed_.empty()) {
-      for (std::int64_t& row : theirs) row = slice_.first + row * slice_.step;
-    } else {
-      for (std::int64_t& row : theirs) row = listed_[row];
-    }
+    to_source_rows(theirs);
     source_->locate(theirs, fields, out, pins);
   }
+  std::vector<Origin> origins(std::size_t field) const final { return {{source_.get(), field}}; }
+  double mean_bytes(std::size_t field) const final { return source_->mean_bytes(field); }
+
+ protected:
+  const Table& source() const { return *source_; }
+
+ private:
+  virtual void to_source_rows(std::span<std::int64_t> rows) const = 0;
+
+  std::shared_ptr<const Table> source_;
+};
+
+class SliceTable final : public RowsTable {
+ public:
+  SliceTable(std::shared_ptr<const Table> source, const Slice& slice)
+      : RowsTable(std::move(source), slice.count), slice_(slice) {}
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
     if (rows == 0) return 0;
-    if (!listed_.empty()) {
-      return derive_digest(source_->digest(field, listed_end_), message("first ", rows, " of list ", listed_hash_));
-    }
     const std::int64_t end = std::max(slice_.first, slice_.first + (rows - 1) * slice_.step) + 1;
-    const std::uint64_t prefix = source_->digest(field, end);
+    const std::uint64_t prefix = source().digest(field, end);
     if (slice_.first == 0 && slice_.step == 1) return prefix;
     return derive_digest(prefix, message("slice ", slice_.first, ' ', rows, ' ', slice_.step));
   }
 
-  double mean_bytes(std::size_t field) const override { return source_->mean_bytes(field); }
+ private:
+  void to_source_rows(std::span<std::int64_t> rows) const override {
+    for (std::int64_t& row : rows) row = slice_.first + row * slice_.step;
+  }
+  Runs find_runs(std::size_t field) const override {
+    const RowArrays* theirs = source().arrays(field);
+    return theirs != nullptr ? theirs->runs_of(slice_) : Runs();
+  }
+
+  Slice slice_;
+};
+
+class ListTable final : public RowsTable {
+ public:
+  ListTable(std::shared_ptr<const Table> source, std::span<const std::int64_t> rows)
+      : RowsTable(std::move(source), std::ssize(rows)),
+        list_(rows),
+        end_(rows.empty() ? 0 : std::ranges::max(rows) + 1),
+        hash_(hash64(std::as_bytes(rows))) {}
+
+  std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
+    return rows == 0 ? 0 : derive_digest(source().digest(field, end_), message("first ", rows, " of list ", hash_));
+  }
 
  private:
-  std::shared_ptr<const Table> source_;
-  Slice slice_;
-  std::vector<std::int64_t> listed_;
-  std::int64_t listed_end_ = listed_.empty() ? 0 : std::ranges::max(listed_) + 1;
-  std::uint64_t listed_hash_ = hash64(std::as_bytes(std::span(listed_)));
+  void to_source_rows(std::span<std::int64_t> rows) const override { list_.look_up(rows); }
+
+  RowList list_;
+  std::int64_t end_;
+  std::uint64_t hash_;
 };
 
 // The parts' sizes. Rounding where each ends, not each size, makes them add up.
@@ -75,8 +104,7 @@ std::vector<std::int64_t> share_out(std::int64_t rows, const std::vector<double>
 
 Dataset Dataset::take(std::vector<std::int64_t> rows) const {
   table_->check_rows(rows);
-  const Slice all{0, std::ssize(rows)};
-  return Dataset(std::make_shared<RowsTable>(table_, all, std::move(rows)));
+  return Dataset(std::make_shared<ListTable>(table_, std::exchange(rows, {})));
 }
 
 Dataset Dataset::take(const Slice& rows) const {
@@ -86,7 +114,7 @@ Dataset Dataset::take(const Slice& rows) const {
     fail(ErrorCode::invalid_argument, "a slice cannot have ", rows.count, " rows at a step of ", rows.step);
   }
   if (rows.count > 0) table_->check_rows(std::array{rows.first, last});
-  return Dataset(std::make_shared<RowsTable>(table_, rows, std::vector<std::int64_t>()));
+  return Dataset(std::make_shared<SliceTable>(table_, rows));
 }
 
 Dataset Dataset::take_where(const std::vector<bool>& mask) const {

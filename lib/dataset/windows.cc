@@ -21,9 +21,9 @@ class WindowsTable final : public Table {
         length_(window.shape[0]),
         stride_(stride) {}
 
-  void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
-              Pins& pins) const override {
-    if (fields.empty()) return;
+  void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> /*fields*/, std::span<Cells> out,
+                   Pins& pins) const override {
+    if (!out[0].keep_sources && locate_in_arrays(rows, out[0])) return;
     // Finding every first document before using any lets the cache misses overlap.
     std::vector<std::size_t> ends(rows.size());
     std::ranges::transform(rows, ends.begin(), [&](std::int64_t row) { return documents_.find(row * stride_); });
@@ -43,6 +43,8 @@ class WindowsTable final : public Table {
     locate_pieces(*source_, field_, stretches, ends, schema()[0], nullptr, out[0], pins);
   }
 
+  std::vector<Origin> origins(std::size_t /*field*/) const override { return {{source_.get(), field_}}; }
+
   std::uint64_t digest(std::size_t /*field*/, std::int64_t rows) const override {
     return derive_digest(source_->digest(field_, source_->size()),
                          message("windows ", rows, ' ', length_, ' ', stride_));
@@ -52,6 +54,22 @@ class WindowsTable final : public Table {
   }
 
  private:
+  // Across documents of one length, a window is one piece unless it crosses from one array to the next.
+  bool locate_in_arrays(std::span<const std::int64_t> rows, Cells& out) const {
+    const RowArrays* arrays = source_->arrays(field_);
+    if (arrays == nullptr) return false;
+    const std::int64_t document = source_->schema()[field_].shape[0];
+    const std::uint64_t width = dtype_info(schema()[0].dtype).bits / 8;
+    out.reset(schema()[0], rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::int64_t at = rows[i] * stride_;
+      const std::byte* first = arrays->unbroken(at / document, (at + length_ - 1) / document);
+      if (first == nullptr) return false;
+      out.cells[i] = {first + at % document * width, length_ * width, nullptr, 0};
+    }
+    return true;
+  }
+
   std::shared_ptr<const Table> source_;
   std::size_t field_;
   Boundaries documents_;

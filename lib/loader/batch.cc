@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "lib/loader/collator.h"
+#include "lib/loader/gather.h"
 #include "lib/loader/stacking.h"
 #include "lib/order/random.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/prefetch.h"
 
 namespace stoker {
 namespace {
@@ -43,16 +45,6 @@ Tensor offsets_of(const BatchData::Stored& stored, std::int64_t rows) {
   return tensor;
 }
 
-// Whether the cells lie in one mapping just as a stacked tensor would.
-bool are_consecutive(const BatchData::Stored& stored) {
-  const Field& field = stored.plan->field;
-  const std::vector<Cell>& cells = stored.cells.cells;
-  const auto apart = [](const Cell& a, const Cell& b) { return !a.present() || a.data + a.size != b.data; };
-  return stored.plan->layout == Layout::fixed && !cells.empty() && cells[0].present() &&
-         (dtype_info(field.dtype).bits != 4 || field.shape.size() % 2 == 0) &&
-         std::ranges::adjacent_find(cells, apart) == cells.end();
-}
-
 class BatchExamples final : public ExampleSource {
  public:
   BatchExamples(const std::shared_ptr<BatchData>& batch, std::size_t entry)
@@ -71,12 +63,15 @@ class BatchExamples final : public ExampleSource {
     if (stored_.replaced) return stacked_[row];
     if (!is_present(stored_, index)) return {};
     const FieldPlan& plan = *stored_.plan;
-    Shape shape(stored_.cells.dims_of(plan.field, index));
+    Shape shape = stored_.cells.dims.empty() ? plan.field.shape : Shape(stored_.cells.dims_of(plan.field, index));
     if (stacked_.defined()) {
       if (plan.layout == Layout::flat) return stacked_.slice(offsets_.values<std::int64_t>()[index], shape[0]);
       return plan.layout == Layout::padded ? unpad(stacked_[row], shape, plan.pad_side) : stacked_[row];
     }
-    const Cell& cell = stored_.cells.cells[index];
+    const std::vector<Cell>& cells = stored_.cells.cells;
+    // Views were not touched when the batch was made, and most consumers take them in order.
+    prefetch(cells[std::min(index + kRowsAhead, cells.size() - 1)].data);
+    const Cell& cell = cells[index];
     if (stored_.writable) {
       return {plan.field.dtype, std::move(shape), std::span(const_cast<std::byte*>(cell.data), cell.size),
               stored_.copy};
@@ -118,8 +113,9 @@ Tensor Batch::tensor(std::string_view name) const {
   const std::size_t index = index_of(*data_, name);
   if (data_->entries[index].tensor.defined()) return data_->entries[index].tensor;
   const BatchData::Stored& stored = data_->stored[index];
-  if (!are_consecutive(stored)) return stack(*stored.plan, stored.cells, indices(), data_->collator->pool());
   const Field& field = stored.plan->field;
+  if (stored.plan->layout != Layout::fixed || !stored.cells.form_array(field))
+    return stack(*stored.plan, stored.cells, indices(), data_->collator->pool());
   const Cell& first = stored.cells.cells[0];
   return {field.dtype, field.shape.stacked(std::ssize(*this)), std::span(first.data, first.size * size()), Blob(data_)};
 }

@@ -28,9 +28,9 @@ Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shar
   // slow down many steps before it paid.
   const bool is_small = collator->table().mean_row_bytes() * static_cast<double>(collator->table().size()) <= 1 << 30;
   const std::int64_t warm_from = is_small ? first_step + 2 * std::int64_t{options.threads} : plan->schedule.steps();
-  auto lookahead = std::make_shared<Lookahead>(collator, plan, first_step);
+  auto lookahead = std::make_shared<Lookahead>(collator, plan, first_step, options);
   return [collator = std::move(collator), plan = std::move(plan), lookahead = std::move(lookahead), seed = options.seed,
-          stages = options.stages, warm_from](std::int64_t step) {
+          stages = options.stages, warm_from](std::int64_t step, const std::atomic<bool>& stopped) {
     Stopwatch stopwatch;
     BatchCosts costs;
     auto data = std::make_shared<BatchData>();
@@ -40,9 +40,9 @@ Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shar
     data->positions = plan->rows_of(step, data->rows);
     stopwatch.charge(costs.order, data->rows.size() * sizeof(std::int64_t));
 
-    const std::optional<Lookahead::Usage> usage = lookahead->before(step, data->rows);
-    collator->collate(*data, !usage && step >= warm_from, stopwatch, costs);
-    lookahead->after(step, usage, stopwatch.total(), costs.disk);
+    const Lookahead::Fetched fetched = lookahead->before(step, stopped);
+    collator->collate(*data, !fetched.start && step >= warm_from, fetched.copies, stopwatch, costs);
+    lookahead->after(step, fetched, stopwatch.total(), costs.disk);
 
     MadeBatch made{Batch(std::move(data)), costs.decode.bytes + costs.collate.bytes, costs};
     for (const Stage& stage : stages) {

@@ -1,7 +1,6 @@
 #include "lib/loader/buffer_pool.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -9,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "lib/storage/mapping.h"
 #include "lib/storage/threads.h"
 #include "lib/tensor/bits.h"
 #include "stoker/byte_buffer.h"
@@ -19,12 +19,8 @@ namespace {
 // Below this, the heap is as quick, and takes no lock that the threads share.
 constexpr std::size_t kSmallest = 16 << 10;
 constexpr std::size_t kLargestInCache = 1 << 20;
-
-// One system call in place of a page fault for each page. Only a hint.
-void populate(std::span<std::byte> bytes) {
-  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % getpagesize();
-  madvise(bytes.data() - before, before + bytes.size(), MADV_POPULATE_WRITE);
-}
+// One system call saves a fault for each page. Larger buffers lie in huge pages, which have few faults to save.
+constexpr std::size_t kLargestPopulated = kHugePageSize;
 
 struct Buffer {
   ByteBuffer memory;
@@ -85,7 +81,8 @@ Blob BufferPool::acquire(std::size_t size) const {
   }
   // Rounding up lets batches of about one size share buffers.
   if (lease->buffer.memory.size() == 0) {
-    populate(lease->buffer.memory.extend(round_up(size, std::bit_floor(size) / 4)).first(size));
+    const std::span<std::byte> fresh = lease->buffer.memory.extend(round_up(size, std::bit_floor(size) / 4));
+    if (size <= kLargestPopulated) advise(fresh.first(size), MADV_POPULATE_WRITE);
   }
   lease->buffer.last_writer = me;
   return Blob(std::shared_ptr<std::byte>(lease, lease->buffer.memory.data()));

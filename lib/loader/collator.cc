@@ -33,7 +33,8 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
   }
 }
 
-void Collator::collate(BatchData& batch, bool warm, Stopwatch& stopwatch, BatchCosts& costs) const {
+void Collator::collate(BatchData& batch, bool warm, const Copies& read_ahead, Stopwatch& stopwatch,
+                       BatchCosts& costs) const {
   thread_local std::array<Cells, kGroupSize> scratch;
   batch.entries.resize(plans_.size());
   batch.stored.resize(plans_.size());
@@ -41,8 +42,12 @@ void Collator::collate(BatchData& batch, bool warm, Stopwatch& stopwatch, BatchC
     const std::span<Cells> located = std::span(scratch).first(fields.size());
     table_->locate(batch.rows, fields, located, batch.pins);
     std::array<bool, kGroupSize> decodes{};
-    for (std::size_t i = 0; i < fields.size(); ++i)
-      decodes[i] = check_cells(located[i], actions_[fields[i]] != Action::view, warm);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      for (const auto& pages : read_ahead) {
+        if (copies(fields[i])) pages->redirect(located[i]);
+      }
+      decodes[i] = check_cells(located[i], copies(fields[i]), warm);
+    }
     stopwatch.charge(costs.fetch, 0);
 
     std::uint64_t copied = 0;
@@ -52,7 +57,7 @@ void Collator::collate(BatchData& batch, bool warm, Stopwatch& stopwatch, BatchC
       costs.fetch.bytes += bytes;
       if (decodes[i]) {
         stopwatch.charge(costs.decode, bytes);
-      } else if (actions_[fields[i]] != Action::view) {
+      } else if (copies(fields[i])) {
         copied += bytes;
       }
     }
@@ -87,7 +92,7 @@ Batch load_batch(const Dataset& dataset, std::span<const std::int64_t> rows, con
   batch->rows.assign(rows.begin(), rows.end());
   Stopwatch stopwatch;
   BatchCosts costs;
-  batch->collator->collate(*batch, false, stopwatch, costs);
+  batch->collator->collate(*batch, false, {}, stopwatch, costs);
   return Batch(batch);
 }
 

@@ -9,6 +9,7 @@
 #include "lib/dataset/table.h"
 #include "lib/loader/batch_data.h"
 #include "lib/loader/buffer_pool.h"
+#include "lib/loader/direct_pages.h"
 #include "lib/loader/field_plan.h"
 
 namespace stoker {
@@ -16,6 +17,8 @@ namespace stoker {
 // Turns rows of a table into the fields of a batch. Safe to use from any thread.
 class Collator {
  public:
+  using Copies = std::vector<std::shared_ptr<const DirectPages>>;
+
   // The fields in `left_to_stages` stay views, unless the options say how to stack them.
   // The pool keeps buffers for `idle_batches`.
   Collator(std::shared_ptr<const Table> table, const CollateOptions& options,
@@ -26,8 +29,12 @@ class Collator {
   // All of them, in groups that are located together.
   const std::vector<std::vector<std::size_t>>& field_groups() const { return field_groups_; }
 
+  // Whether a batch gets the field's values in memory of its own.
+  bool copies(std::size_t field) const { return actions_[field] != Action::view; }
+
   // Fills in the fields of the batch's rows. `warm` says that a pass is under way, and has found its data in memory.
-  void collate(BatchData& batch, bool warm, Stopwatch& stopwatch, BatchCosts& costs) const;
+  // What it copies, it takes from `read_ahead` if it is there.
+  void collate(BatchData& batch, bool warm, const Copies& read_ahead, Stopwatch& stopwatch, BatchCosts& costs) const;
 
  private:
   enum class Action : std::uint8_t { view, copy, stack };

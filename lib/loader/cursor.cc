@@ -61,11 +61,15 @@ void Cursor::set_epoch(std::int64_t epoch) {
 }
 
 void Cursor::load(const LoaderState& state) {
-  place_ = ordering_.load(state);
-  loaded_ = place_;
+  Ordering ordering = ordering_;
+  const Place place = ordering.load(state);
   // A state from an epoch's very end goes on with the next, unless set_epoch asks for the nothing that is left.
-  const bool at_end = place_.position > 0 && place_.position == ordering_.epoch_size();
-  set_next(at_end ? Place{place_.epoch + 1, 0} : place_);
+  const bool at_end = place.position > 0 && place.position == ordering.epoch_size();
+  const Place next = at_end ? Place{place.epoch + 1, 0} : place;
+  next_plan_ = ordering.plan(next);  // Fails, with nothing changed, if the ranks cannot share the rows that are left.
+  ordering_ = std::move(ordering);
+  loaded_ = place_ = place;
+  next_ = next;
   running_.reset();
   may_peek_ = true;
   ++passes_;

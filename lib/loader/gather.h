@@ -4,12 +4,10 @@
 #include <cstddef>
 #include <cstring>
 
+#include "lib/tensor/prefetch.h"
+
 // The copy at the heart of a stacked batch. The benchmark's limit runs this same loop.
 namespace stoker {
-
-inline void prefetch(const std::byte* bytes, std::size_t size) {
-  for (std::size_t at = 0; at < size; at += 64) __builtin_prefetch(bytes + at);
-}
 
 // The CPU follows the rest of a row by itself.
 inline void prefetch_start(const std::byte* row, std::size_t size) { prefetch(row, std::min<std::size_t>(size, 256)); }
@@ -20,7 +18,7 @@ template <std::size_t kSize, typename AddressOf>
 void gather_small(std::size_t rows, const AddressOf& address_of, std::byte* out) {
   constexpr std::size_t kAhead = 32;
   for (std::size_t i = 0; i < rows; ++i) {
-    if (kSize > 8 && i + kAhead < rows) __builtin_prefetch(address_of(i + kAhead));
+    if (kSize > 8 && i + kAhead < rows) prefetch(address_of(i + kAhead));
     std::memcpy(out + i * kSize, address_of(i), kSize);
   }
 }

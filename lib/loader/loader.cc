@@ -129,7 +129,6 @@ LoaderState Loader::state_dict() const { return impl_->cursor().save(); }
 void Loader::load_state_dict(const LoaderState& state) {
   impl_->stop();
   impl_->cursor().load(state);
-  impl_->cursor().plan();  // Fails now if the ranks cannot share the rows that are left.
 }
 
 void Loader::stop() { impl_->stop(); }

@@ -2,15 +2,18 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 
 #include "lib/loader/collator.h"
-#include "lib/loader/ordering.h"
+#include "lib/loader/read_planner.h"
 
 namespace stoker {
 
-// Tells the kernel which pages a pass will need next, but only while they turn out not to be in memory:
-// a major fault switches it on, and a stretch of advice that reads nothing switches it off.
+// Reads what a pass will need next, but only while that turns out not to be in memory:
+// a major fault switches it on, and a run of units that read nothing switches it off.
 // Safe to use from any thread.
 class Lookahead {
  public:
@@ -23,31 +26,45 @@ class Lookahead {
     std::int64_t major_faults;
     std::uint64_t bytes_read;
   };
+  struct Fetched {
+    std::optional<Usage> start;  // Nothing while it is off.
+    Collator::Copies copies;
+  };
 
-  Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan, std::int64_t first_step);
+  // The options must be resolved.
+  Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan, std::int64_t first_step,
+            const LoaderOptions& options);
 
-  // Call these around fetching and collating a step's rows.
-  std::optional<Usage> before(std::int64_t step, std::span<const std::int64_t> rows);
-  void after(std::int64_t step, const std::optional<Usage>& start, Clock::duration elapsed, Cost& disk);
+  // Call these around collating a step's rows. The first waits until they have been read, or throws once `stopped`.
+  Fetched before(std::int64_t step, const std::atomic<bool>& stopped);
+  void after(std::int64_t step, const Fetched& fetched, Clock::duration elapsed, Cost& disk);
 
  private:
-  // The pass is cut into units of reading: runs of steps, or under the block shuffle, each lane of each window.
-  std::int64_t first_unit(std::int64_t step) const;
-  std::int64_t last_unit(std::int64_t step) const;
   bool has_faulted(const Usage& now) const;
-  void advise(std::int64_t unit) const;
-  void probe(std::span<const std::int64_t> rows);
+  void probe();
+  void start_units(std::int64_t step);
+  Readers::Job counting_reads(Readers::Job job);
+  Collator::Copies copies_for(std::int64_t step);
 
   std::shared_ptr<const Collator> collator_;
   std::shared_ptr<const PassPlan> plan_;
-  const BlockOrder* blocks_;
-  Clock::time_point made_at_ = Clock::now();
   std::int64_t first_step_;
-  std::int64_t steps_per_unit_ = 1;
-  std::int64_t units_ahead_ = 0;
+  std::int64_t steps_in_flight_;
+  bool in_order_;
+  ReadUnits units_;
+  Clock::time_point made_at_ = Clock::now();
   std::atomic<bool> cold_{false};
-  std::atomic<std::int64_t> next_unit_{0};
+  std::atomic<std::uint64_t> bytes_uncharged_{0};  // What the readers have read since a step was last charged.
   std::atomic<std::int64_t> units_without_reads_{0};
+
+  std::mutex planning_;
+  std::optional<ReadPlanner> planner_;
+  std::atomic<std::int64_t> next_unit_{0};
+
+  std::mutex copying_;
+  std::map<std::int64_t, std::shared_ptr<const DirectPages>> copies_;
+
+  Readers readers_;  // Last, so that they stop first.
 };
 
 }  // namespace stoker

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <mutex>
 #include <utility>
@@ -32,6 +33,11 @@ bool spin_until(const Condition& holds, Clock::duration patience = kPatience) {
   }
   return false;
 }
+
+// A helper holds on to its small batches until the consumer has moved on, and so is the one that frees them. Otherwise
+// the two would fight over the lock of the helper's heap, which takes longer than making such a batch.
+using Kept = std::deque<std::pair<std::int64_t, Batch>>;
+constexpr std::uint64_t kLargestKept = 64 << 10;
 
 thread_local const void* helped_ring = nullptr;
 
@@ -69,7 +75,12 @@ class Prefetcher::Ring {
       const void* outer = std::exchange(helped_ring, this);
       std::optional<std::int64_t> step;
       const auto claimed = [&] { return (step = claim()) || unclaimed_ >= end_; };
-      while (spin_until(claimed, consumer_hungry_ ? kPatience : kPatienceWithConsumer) && step) build(*make, *step);
+      Kept kept;
+      while (spin_until(claimed, consumer_hungry_ ? kPatience : kPatienceWithConsumer) && step) {
+        while (!kept.empty() && kept.front().first + 2 < wanted_.load(std::memory_order_relaxed)) kept.pop_front();
+        build(*make, *step, &kept);
+      }
+      kept.clear();
       helped_ring = outer;
       make.reset();  // A stage may hold things that only the consumer's thread should destroy.
       lock.lock();
@@ -89,7 +100,7 @@ class Prefetcher::Ring {
       consumer_hungry_ = hungry;
     while (!ready()) {
       if (const auto other = claim()) {
-        build(*make_, *other);
+        build(*make_, *other, nullptr);
       } else if (!spin_until(ready)) {
         std::unique_lock lock(mutex_);
         consumer_asleep_ = true;
@@ -106,6 +117,7 @@ class Prefetcher::Ring {
 
   void stop() {
     unclaimed_ = end_;
+    stopped_ = true;
     spin_until([&] { return helping_ == 0; });
     std::unique_lock lock(mutex_);
     const std::shared_ptr<const Make> make = std::exchange(make_, nullptr);
@@ -141,10 +153,13 @@ class Prefetcher::Ring {
     return std::nullopt;
   }
 
-  void build(const Make& make, std::int64_t step) {
+  void build(const Make& make, std::int64_t step, Kept* kept) {
     Slot& slot = slots_[step % std::ssize(slots_)];
     try {
-      make_room_for(slot.made.emplace(make(step)).bytes);
+      const MadeBatch& made = slot.made.emplace(make(step, stopped_));
+      make_room_for(made.bytes);
+      if (kept != nullptr && made.bytes <= kLargestKept && made.costs.stages.empty())
+        kept->emplace_back(step, made.batch);
     } catch (const abi::__forced_unwind&) {
       throw;  // The thread is being ended, as Python does at exit.
     } catch (...) {
@@ -170,6 +185,7 @@ class Prefetcher::Ring {
   std::vector<Slot> slots_;
   std::atomic<std::int64_t> depth_;
   std::atomic<int> enlisted_{0};
+  std::atomic<bool> stopped_{false};
   std::atomic<bool> consumer_asleep_{false};
   std::atomic<bool> consumer_hungry_{true};
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -20,7 +21,8 @@ struct MadeBatch {
 // Makes batches ahead of one consumer, on helpers and on the consumer's own thread, and delivers them in order.
 class Prefetcher {
  public:
-  using Make = std::function<MadeBatch(std::int64_t step)>;
+  // Once `stopped` is set, nobody wants the batch, and it may throw.
+  using Make = std::function<MadeBatch(std::int64_t step, const std::atomic<bool>& stopped)>;
   struct Bounds {
     std::int64_t batches;
     std::uint64_t bytes;

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "lib/storage/threads.h"
+#include "lib/storage/machine.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {

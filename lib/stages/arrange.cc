@@ -6,16 +6,13 @@
 
 #include "lib/stages/vectorized.h"
 #include "lib/tensor/bits.h"
+#include "lib/tensor/prefetch.h"
 
 namespace stoker::stages {
 namespace {
 
 // A picture comes straight from memory, and the CPU's own prefetching stops at the end of each page.
 constexpr std::int64_t kLinesAhead = 12;
-
-void prefetch(const std::byte* bytes, std::int64_t size) {
-  for (std::int64_t at = 0; at < size; at += 64) __builtin_prefetch(bytes + at);
-}
 
 // A stride vectorizes only if it is known when compiling, so the usual counts of channels are constants.
 template <typename Use>

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "lib/stages/half.h"
 #include "lib/stages/vectorized.h"
@@ -78,29 +79,68 @@ bool convert_quickly(DType from, const std::byte* in, DType to, std::byte* out, 
   });
 }
 
-}  // namespace
+// Whether the floating dtype `to` surely holds each of these integers.
+bool are_all_exact(DType from, const std::byte* in, DType to, std::int64_t count) {
+  return with_common_type(from, [&]<typename From>(From) {
+    if constexpr (std::integral<From>) {
+      const std::int64_t limit = std::int64_t{1} << (to == DType::float64 ? 53 : to == DType::float32 ? 24 : 8);
+      unsigned doubtful = 0;
+      for (std::int64_t i = 0; i < count; ++i) {
+        const auto value = load<From>(in + i * sizeof(From));
+        doubtful |= unsigned{std::cmp_greater(value, limit)} | unsigned{std::cmp_less(value, -limit)};
+      }
+      return doubtful == 0;
+    } else {
+      return false;
+    }
+  });
+}
 
-void convert(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
+long double exactly(const Number& number) {
+  return std::visit([](auto value) { return static_cast<long double>(value); }, number.value);
+}
+
+std::optional<Number> first_misfit(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count,
+                                   bool keep_integers) {
   const bool complex = dtype_info(from).kind == DTypeKind::complex;
   if (is_text(from) || is_text(to) || (complex && dtype_info(to).kind != DTypeKind::complex)) {
     fail(ErrorCode::mismatch, from, " cannot be cast to ", to);
   }
-  if (count == 0) return;
+  if (count == 0) return std::nullopt;
   if (from == to) {
     std::memcpy(out, in, byte_size(to, {count}));
-    return;
+    return std::nullopt;
   }
   if (complex) {
     from = from == DType::complex64 ? DType::float32 : DType::float64;
     to = to == DType::complex64 ? DType::float32 : DType::float64;
     count *= 2;
   }
-  if (convert_quickly(from, in, to, out, count)) return;
+  const auto is_real = [](DType dtype) {
+    return dtype_info(dtype).kind == DTypeKind::floating || dtype_info(dtype).kind == DTypeKind::complex;
+  };
+  const bool must_be_exact = keep_integers && !is_real(from) && is_real(to);
+  if ((!must_be_exact || are_all_exact(from, in, to, count)) && convert_quickly(from, in, to, out, count))
+    return std::nullopt;
   out[byte_size(to, {count}) - 1] = std::byte{0};  // It may have half a byte to spare.
   for (std::int64_t i = 0; i < count; ++i) {
     const Number number = read_number(from, in, i);
-    if (!write_number(to, out, i, number)) fail(ErrorCode::mismatch, "the value ", number, " does not fit ", to);
+    if (!write_number(to, out, i, number) || (must_be_exact && exactly(read_number(to, out, i)) != exactly(number)))
+      return number;
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void convert(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
+  if (const std::optional<Number> misfit = first_misfit(from, in, to, out, count, false))
+    fail(ErrorCode::mismatch, "the value ", *misfit, " does not fit ", to);
+}
+
+std::optional<Number> convert_keeping_integers(DType from, const std::byte* in, DType to, std::byte* out,
+                                               std::int64_t count) {
+  return first_misfit(from, in, to, out, count, true);
 }
 
 }  // namespace stoker

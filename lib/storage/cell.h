@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -13,6 +14,7 @@
 namespace stoker {
 
 class CellSource;
+class ShardColumn;
 
 // Where one row's value of one field lies.
 struct Cell {
@@ -26,7 +28,12 @@ struct Cell {
   std::int64_t key;          // The source's own.
 };
 
-using Ranges = std::vector<std::span<const std::byte>>;
+struct Range {
+  std::span<const std::byte> bytes;
+  const ShardColumn* column = nullptr;  // Whose data they are. Null for an index or checksums.
+};
+
+using Ranges = std::vector<Range>;
 
 // What stands between a cell and its value. Safe to use from any thread. Throws where bytes are damaged.
 class CellSource {
@@ -55,14 +62,6 @@ inline void Cell::copy(std::uint64_t offset, std::span<std::byte> out) const {
   }
 }
 
-inline void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) {
-  if (cell.source != nullptr) {
-    cell.source->list_ranges(cell, offset, size, ranges);
-  } else if (size > 0) {
-    ranges.emplace_back(cell.data + offset, size);
-  }
-}
-
 // One field of some rows.
 struct Cells {
   void reset(const Field& field, std::size_t rows) {
@@ -74,10 +73,19 @@ struct Cells {
   std::span<const std::int64_t> dims_of(const Field& field, std::size_t row) const {
     return dims.empty() ? field.shape.dims() : std::span(dims).subspan(row * field.shape.rank(), field.shape.rank());
   }
+  // Whether there are some, and they lie in place just as a stacked tensor's rows would.
+  bool form_array(const Field& field) const {
+    const int bits = dtype_info(field.dtype).bits;
+    const auto is_plain = [](const Cell& c) { return c.present() && (c.source == nullptr || c.source->is_in_place()); };
+    const auto apart = [](const Cell& a, const Cell& b) { return a.data + a.size != b.data; };
+    return !cells.empty() && field.shape.is_fixed() && (bits >= 8 || (bits == 4 && field.shape.size() % 2 == 0)) &&
+           std::ranges::all_of(cells, is_plain) && std::ranges::adjacent_find(cells, apart) == cells.end();
+  }
 
   std::vector<Cell> cells;
   std::vector<std::int64_t> dims;  // Each row's in turn. Empty if the field's shape is fixed.
   bool settled = true;             // No cell has a source.
+  bool keep_sources = false;       // Asks that every stored value have its source, even once it is checked.
 };
 
 // What cells point into, where their table does not keep it alive.

@@ -1,5 +1,6 @@
 #include "lib/storage/mapping.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,11 +11,20 @@
 #include <cstdint>
 #include <vector>
 
+#include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {
+namespace {
 
 namespace ipc = boost::interprocess;
+
+std::span<std::byte> from_page_start(std::span<const std::byte> bytes) {
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % getpagesize();
+  return {const_cast<std::byte*>(bytes.data()) - before, before + bytes.size()};
+}
+
+}  // namespace
 
 Mapping::Mapping(const std::filesystem::path& path) {
   std::error_code error;
@@ -34,32 +44,54 @@ Mapping::Mapping(const std::filesystem::path& path) {
   }
 }
 
-bool is_cached(std::span<const std::byte> bytes) {
-  const auto page = static_cast<std::size_t>(getpagesize());
-  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % page;
-  std::vector<unsigned char> pages((before + bytes.size() + page - 1) / page);
-  return mincore(const_cast<std::byte*>(bytes.data() - before), before + bytes.size(), pages.data()) == 0 &&
-         std::ranges::all_of(pages, [](unsigned char state) { return (state & 1) != 0; });
+bool advise(std::span<const std::byte> bytes, int advice) {
+  const std::span<std::byte> pages = from_page_start(bytes);
+  return madvise(pages.data(), pages.size(), advice) == 0;
+}
+
+double cached_share(std::span<const std::byte> bytes) {
+  const std::span<std::byte> pages = from_page_start(bytes);
+  std::vector<unsigned char> states(divide_up<std::size_t>(pages.size(), getpagesize()));
+  if (mincore(pages.data(), pages.size(), states.data()) != 0) return 0;
+  const auto cached = std::ranges::count_if(states, [](unsigned char state) { return (state & 1) != 0; });
+  return static_cast<double>(cached) / static_cast<double>(states.size());
 }
 
 void will_need(std::span<const std::byte> bytes) {
   // Linux cuts each request down to the device's read-ahead or largest transfer, which may be this small.
   constexpr std::size_t kRequest = 128 << 10;
-  static const auto kPage = static_cast<std::size_t>(getpagesize());
   if (bytes.empty()) return;
-  const std::byte* end = bytes.data() + bytes.size();
-  for (const std::byte* at = bytes.data() - reinterpret_cast<std::uintptr_t>(bytes.data()) % kPage; at < end;
-       at += kRequest) {
-    madvise(const_cast<std::byte*>(at), std::min<std::size_t>(kRequest, end - at), MADV_WILLNEED);  // Only a hint.
-  }
+  const std::span<std::byte> pages = from_page_start(bytes);
+  for (std::size_t at = 0; at < pages.size(); at += kRequest)
+    advise(pages.subspan(at, std::min(kRequest, pages.size() - at)), MADV_WILLNEED);
 }
 
 bool is_readable(std::span<const std::byte> bytes) {
   constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, which older headers lack.
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(bytes.data()) % getpagesize();
-  return bytes.empty() ||
-         madvise(const_cast<std::byte*>(bytes.data() - lead), lead + bytes.size(), kPopulateRead) == 0 ||
-         (errno != EFAULT && errno != EHWPOISON);
+  return bytes.empty() || advise(bytes, kPopulateRead) || (errno != EFAULT && errno != EHWPOISON);
+}
+
+void read_as_huge_page(const std::filesystem::path& path, std::uint64_t offset, std::span<const std::byte> mapped) try {
+  const ipc::file_mapping file(path.c_str(), ipc::read_only);
+  const auto start = static_cast<off_t>(offset);
+  // One small page in its place would make the kernel read all of it in small ones.
+  if (const double share = cached_share(mapped); share > 0 && share < 0.5) {
+    advise(mapped, MADV_DONTNEED);
+    posix_fadvise(file.get_mapping_handle().handle, start, kHugePageSize, POSIX_FADV_DONTNEED);
+  }
+  // Advice on the shard's own mapping would split it, and change what other readers' faults read.
+  const ipc::mapped_region region(file, ipc::read_only, start, kHugePageSize);
+  const std::span bytes(static_cast<const std::byte*>(region.get_address()), kHugePageSize);
+  if (advise(bytes, MADV_RANDOM) && advise(bytes, MADV_HUGEPAGE)) is_readable(bytes.first(1));
+} catch (const ipc::interprocess_exception&) {  // NOLINT(bugprone-empty-catch): it is only a hint.
+}
+
+std::size_t read_past_cache(const std::filesystem::path& path, std::uint64_t offset, std::span<std::byte> out) {
+  const int file = open(path.c_str(), O_RDONLY | O_DIRECT | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return 0;
+  const ssize_t count = TEMP_FAILURE_RETRY(pread(file, out.data(), out.size(), static_cast<off_t>(offset)));
+  close(file);
+  return std::max<ssize_t>(count, 0);
 }
 
 }  // namespace stoker

@@ -5,11 +5,16 @@
 #include <utility>
 
 #include "lib/tensor/bits.h"
+#include "lib/tensor/prefetch.h"
 
 namespace stoker {
 
 PageChecker::PageChecker(std::span<const std::byte> file, const ShardHeader& header, bool enabled)
-    : file_(file), body_end_(header.body_end), salt_(header.page_salt), checked_(header.pages() / 64 + 1) {
+    : file_(file),
+      body_end_(header.body_end),
+      salt_(header.page_salt),
+      enabled_(enabled),
+      checked_(header.pages() / 64 + 1) {
   if (!enabled) std::ranges::fill(checked_, ~std::uint64_t{0});
 }
 
@@ -20,6 +25,20 @@ std::uint64_t PageChecker::first_unchecked(std::uint64_t page, std::uint64_t end
     if (run == 0 || page % 64 != 0) break;
   }
   return std::min(page, end);
+}
+
+bool PageChecker::is_sound(std::uint64_t page, const std::byte* bytes) const {
+  const Extent covered = page_extent(page, body_end_);
+  const auto expected = load<std::uint64_t>(&file_[body_end_ + page * sizeof salt_]);
+  return hash64({bytes + covered.offset % kPageSize, covered.size}) + salt_ == expected;
+}
+
+bool PageChecker::check_copy(std::uint64_t first_page, std::span<const std::byte> copy) const {
+  for (std::size_t at = 0; enabled_ && at < copy.size(); at += kPageSize) {
+    if (at + kPageSize < copy.size()) prefetch(&copy[at + kPageSize], kPageSize);
+    if (!is_sound(first_page + at / kPageSize, &copy[at])) return false;
+  }
+  return true;
 }
 
 bool PageChecker::check(Extent extent) const {
@@ -34,13 +53,8 @@ bool PageChecker::check(Extent extent) const {
       asm("prefetchw %0" : : "m"(checked_[page / 64]));
 #endif
       // The CPU's own prefetcher stops at each page's end. A short extent has usually just been copied.
-      if (extent.size > 4 * kPageSize && page + 1 < end) {
-        const std::byte* next = &file_[(page + 1) * kPageSize];
-        for (std::uint64_t at = 0; at < kPageSize; at += 64) __builtin_prefetch(next + at);
-      }
-      const Extent covered = page_extent(page, body_end_);
-      const auto expected = load<std::uint64_t>(&file_[body_end_ + page * sizeof salt_]);
-      const bool matches = hash64(file_.subspan(covered.offset, covered.size)) + salt_ == expected;
+      if (extent.size > 4 * kPageSize && page + 1 < end) prefetch(&file_[(page + 1) * kPageSize], kPageSize);
+      const bool matches = is_sound(page, &file_[page * kPageSize]);
       passed |= std::uint64_t{matches} << (page % 64);
       sound = sound && matches;
     }

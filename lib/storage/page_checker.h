@@ -29,14 +29,18 @@ class PageChecker {
 
   // Checks every page of the extent, and returns whether all are sound.
   [[nodiscard]] bool check(Extent extent) const;
+  // The same for whole pages that were read elsewhere. That says nothing of the mapped ones.
+  [[nodiscard]] bool check_copy(std::uint64_t first_page, std::span<const std::byte> copy) const;
   std::span<const std::byte> checksums_of(Extent extent) const;
 
  private:
+  bool is_sound(std::uint64_t page, const std::byte* bytes) const;
   std::uint64_t word(std::uint64_t index) const { return checked_[index].load(std::memory_order_relaxed); }
 
   std::span<const std::byte> file_;
   std::uint64_t body_end_;
   std::uint64_t salt_;
+  bool enabled_;
   mutable std::vector<std::atomic<std::uint64_t>> checked_;
 };
 

@@ -8,6 +8,7 @@
 #include "lib/storage/value_codec.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/prefetch.h"
 #include "stoker/limits.h"
 
 namespace stoker {
@@ -45,8 +46,8 @@ Extent ShardColumn::records_of(std::int64_t row) const {
 }
 
 std::uint64_t ShardColumn::entry(std::int64_t row, std::size_t index) const {
-  const std::byte* record = home_.file.data() + header_.index.offset + row * record_size_;
-  return header_.index_width == 4 ? load<std::uint32_t>(record + 4 * index) : load<std::uint64_t>(record + 8 * index);
+  return header_.index_width == 4 ? load<std::uint32_t>(record(row) + 4 * index)
+                                  : load<std::uint64_t>(record(row) + 8 * index);
 }
 
 Cell ShardColumn::locate_by_index(std::int64_t row, std::int64_t* dims) const {
@@ -99,7 +100,7 @@ void ShardColumn::check_around(const Cell& cell) const {
   if (home_.pages.is_checked(own)) return;
   const std::uint64_t first = std::max(own.offset / kGroup * kGroup, header_.data.offset);
   const std::uint64_t end = std::min(round_up(own.end(), kGroup), header_.data.end());
-  if (is_cached(home_.file.subspan(first, end - first))) std::ignore = home_.pages.check({first, end - first});
+  if (cached_share(home_.file.subspan(first, end - first)) == 1) std::ignore = home_.pages.check({first, end - first});
 }
 
 void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const {
@@ -116,7 +117,7 @@ void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::by
   const ValueDecoder& codec = decoder(cell.key);
   const auto stored = stored_bytes(cell);
   // zstd reads a frame's streams backwards, and would wait for one cache line after another.
-  for (std::size_t at = 0; at < std::min(stored.size(), kPageSize); at += 64) __builtin_prefetch(&stored[at]);
+  prefetch(stored.data(), std::min(stored.size(), kPageSize));
   if (!all_checked_.load(std::memory_order_relaxed)) {
     check_data(cell.key, codec.table(stored, cell.size));
     check_data(cell.key, naming_row(cell.key, [&] { return codec.frames(stored, cell.size, offset, out.size()); }));
@@ -126,15 +127,15 @@ void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::by
 
 void ShardColumn::list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const {
   if (!tables_listed_.load() && !tables_listed_.exchange(true)) {
-    ranges.push_back(home_.file.subspan(header_.index.offset, header_.index.size));
-    ranges.push_back(home_.pages.checksums_of(header_.data));
+    ranges.push_back({home_.file.subspan(header_.index.offset, header_.index.size)});
+    ranges.push_back({home_.pages.checksums_of(header_.data)});
   }
   if (!header_.compressed()) {
-    ranges.emplace_back(cell.data + offset, size);
+    ranges.push_back({{cell.data + offset, size}, this});
   } else if (size == cell.size) {
-    ranges.push_back(stored_bytes(cell));
+    ranges.push_back({stored_bytes(cell), this});
   } else {
-    ranges.push_back(decoder(cell.key).frames(stored_bytes(cell), cell.size, offset, size));
+    ranges.push_back({decoder(cell.key).frames(stored_bytes(cell), cell.size, offset, size), this});
   }
 }
 
@@ -183,13 +184,17 @@ void ShardColumn::check_extent(std::int64_t row, Extent extent) const {
 
 void ShardColumn::check_data(std::int64_t row, std::span<const std::byte> bytes) const {
   check_extent(row, extent_of(bytes));
-  // Once every page has passed, locating a row need not look at the bitmap.
+  is_all_checked();  // Once it is, locating a row need not look at the bitmap.
+}
+
+bool ShardColumn::is_all_checked() const {
+  if (all_checked_.load(std::memory_order_relaxed)) return true;
   const std::uint64_t from = checked_up_to_.load(std::memory_order_relaxed);
   const std::uint64_t end = divide_up(header_.data.end(), kPageSize);
   const std::uint64_t reached = home_.pages.first_unchecked(from, end);
-  if (reached == from) return;
-  checked_up_to_.store(reached, std::memory_order_relaxed);
+  if (reached != from) checked_up_to_.store(reached, std::memory_order_relaxed);
   if (reached == end) all_checked_.store(true, std::memory_order_relaxed);
+  return reached == end;
 }
 
 void ShardColumn::fail_row(std::int64_t row, std::string_view cause) const {

@@ -8,6 +8,7 @@
 #include "lib/storage/cell.h"
 #include "lib/storage/page_checker.h"
 #include "lib/storage/shard_header.h"
+#include "lib/tensor/prefetch.h"
 
 namespace stoker {
 
@@ -30,17 +31,24 @@ class ShardColumn final : public CellSource {
   ShardColumn& operator=(const ShardColumn&) = delete;
   ~ShardColumn() override;
 
+  const Home& home() const { return home_; }
   const ColumnHeader& header() const { return header_; }
+  // Where mapped bytes lie in the file.
+  Extent extent_of(std::span<const std::byte> bytes) const;
 
+  // Starts fetching what `locate` will read.
+  void prefetch_record(std::int64_t row) const {
+    if (!indexed_) return;
+    prefetch(record(row));
+    prefetch(record(row) - record_size_ * (row > 0 ? 1 : 0));
+  }
   // Writes the value's dimensions to `dims`, unless that is null.
   Cell locate(std::int64_t row, std::int64_t* dims) const {
     if (indexed_ || dims != nullptr) return locate_by_index(row, dims);
     return cell_at(row, {row * stride_, stride_});
   }
   // The rows end to end, if they are plain, of one size, and have all been checked. Otherwise null.
-  const std::byte* checked_array() const {
-    return !indexed_ && all_checked_.load(std::memory_order_relaxed) ? data_ : nullptr;
-  }
+  const std::byte* checked_array() const { return !indexed_ && is_all_checked() ? data_ : nullptr; }
   // Whether all that the row needs has been checked and found sound. Never throws.
   bool is_sound(std::int64_t row) const;
 
@@ -59,9 +67,12 @@ class ShardColumn final : public CellSource {
     return {data_ + stored.offset, stored.size, checked ? nullptr : this, row};
   }
   Cell locate_by_index(std::int64_t row, std::int64_t* dims) const;
+  const std::byte* record(std::int64_t row) const {
+    return home_.file.data() + header_.index.offset + row * record_size_;
+  }
   Extent records_of(std::int64_t row) const;
   std::uint64_t entry(std::int64_t row, std::size_t index) const;
-  Extent extent_of(std::span<const std::byte> bytes) const;
+  bool is_all_checked() const;
   std::span<const std::byte> stored_bytes(const Cell& cell) const;
   const ValueDecoder& decoder(std::int64_t row) const;
   void check_extent(std::int64_t row, Extent extent) const;

@@ -29,11 +29,13 @@ struct ShardQueue::Job {
   std::shared_future<ShardHeader> result;
 };
 
-ShardQueue::~ShardQueue() {
+void ShardQueue::cancel() {
   for (const auto& job : jobs_) job->cancelled = true;
   for (const auto& job : jobs_) {
     if (!job->claim()) job->result.wait();
   }
+  jobs_.clear();
+  held_bytes_ = 0;
 }
 
 bool ShardQueue::full() const {

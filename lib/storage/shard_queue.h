@@ -24,8 +24,7 @@ class ShardQueue {
   explicit ShardQueue(const WriterOptions& options) : options_(options), helpers_(options.threads) {}
   ShardQueue(const ShardQueue&) = delete;
   ShardQueue& operator=(const ShardQueue&) = delete;
-  // Drops the shards not begun, and waits for the others.
-  ~ShardQueue();
+  ~ShardQueue() { cancel(); }
 
   std::size_t size() const { return jobs_.size(); }
   // Whether it holds all the memory or threads that it should.
@@ -34,6 +33,8 @@ class ShardQueue {
   void push(std::filesystem::path path, std::int64_t rows, Columns columns, std::uint64_t bytes);
   // Waits for the oldest shard, writing it or a later one meanwhile. Throws what writing it threw.
   Written pop();
+  // Drops the shards not begun, and waits for the others to stop.
+  void cancel();
 
  private:
   struct Job;

@@ -8,6 +8,7 @@
 
 #include "lib/storage/column_encoder.h"
 #include "lib/storage/file.h"
+#include "lib/storage/mapping.h"
 #include "lib/storage/preamble.h"
 #include "lib/tensor/bits.h"
 #include "stoker/interrupt.h"
@@ -18,7 +19,7 @@ namespace {
 using Pieces = std::vector<std::span<const std::byte>>;
 
 // Whole, aligned huge pages, which the kernel can then cache and map as such.
-constexpr std::uint64_t kStripeSize = 2 << 20;
+constexpr std::uint64_t kStripeSize = kHugePageSize;
 // From this size on an extent starts on a page, so that it shares none, and rows of 4 KiB take one each.
 constexpr std::uint64_t kPageAlignedFrom = 64 << 10;
 constexpr std::array<std::byte, kPageSize> kZeros{};

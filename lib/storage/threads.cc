@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "lib/storage/machine.h"
 #include "lib/tensor/message.h"
 #include "stoker/interrupt.h"
 

@@ -8,9 +8,6 @@
 // The one place that hands work to TBB.
 namespace stoker {
 
-// The cores that CPU affinity and the cgroup's quota leave to this process.
-int usable_cores();
-
 // Changes in the child of a fork, where inherited threads are gone and their locks may be held.
 std::uint64_t process_generation();
 

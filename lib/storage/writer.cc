@@ -8,6 +8,7 @@
 #include "lib/storage/transaction.h"
 #include "lib/tensor/message.h"
 #include "stoker/interrupt.h"
+#include "stoker/limits.h"
 
 namespace stoker {
 namespace {
@@ -23,6 +24,16 @@ WriterOptions checked(WriterOptions options) {
   check_level(options.compress);
   for (const auto& [name, compression] : options.compress_fields) check_level(compression);
   return options;
+}
+
+bool is_array(const Column& column) {
+  return column.uniform() && column.typed() && dtype_info(column.dtype()).bits >= 8 && column.shape().rank() < kMaxRank;
+}
+
+// Some rows of an array, which still owns their bytes.
+Column borrow(const Column& array, std::int64_t first, std::int64_t end) {
+  const auto bytes = array.bytes().subspan(array.offset(first), array.offset(end) - array.offset(first));
+  return Column::stacked(Tensor(array.dtype(), array.shape().stacked(end - first), bytes));
 }
 
 }  // namespace
@@ -72,7 +83,8 @@ class Writer::Impl {
     });
   }
 
-  void append_columns(const Columns& columns) {
+  // If no rows follow these, their last shard is whole too.
+  void append_columns(const Columns& columns, bool are_last) {
     check_open();
     const std::int64_t rows = columns.empty() ? 0 : columns.front().second.size();
     const SchemaGuard::Places& places = guard_.admit(rows_, rows, columns);
@@ -81,15 +93,27 @@ class Writer::Impl {
       for (const auto& [name, values] : columns) total += values.offset(end) - values.offset(first);
       return total;
     };
+    const bool all_arrays = std::ranges::all_of(columns, [](const auto& entry) { return is_array(entry.second); });
     change([&] {
+      bool borrowed = false;
       for (std::int64_t first = 0, end = 0; first < rows; first = end) {
         if (!fits(1, bytes(first, first + 1))) end_shard();
         end = longest_run(first + 1, rows, [&](std::int64_t row) { return fits(row - first, bytes(first, row)); });
+        // A whole shard is written straight from the caller's memory.
+        const bool borrows = all_arrays && filling_rows_ == 0 && (end < rows || are_last);
         for (std::size_t i = 0; i < places.size(); ++i) {
-          if (places[i]) column(*places[i]).append(columns[i].second, first, end - first);
+          if (!places[i]) continue;
+          if (borrows) {
+            column(*places[i]) = borrow(columns[i].second, first, end);
+          } else {
+            column(*places[i]).append(columns[i].second, first, end - first);
+          }
         }
         count(end - first, bytes(first, end));
+        borrowed = borrowed || borrows;
       }
+      if (are_last) end_shard();
+      if (borrowed) finish_queue();
     });
   }
 
@@ -98,7 +122,7 @@ class Writer::Impl {
     if (rows_ > 0) check_compressed_fields();
     closed_ = true;
     end_shard();
-    while (queue_.size() > 0) manifest_.add_shard(queue_.pop().header);
+    finish_queue();
     filling_ = {};
     poll_interrupt();
     manifest_.record_commit();
@@ -118,8 +142,17 @@ class Writer::Impl {
   template <typename Change>
   void change(const Change& apply) {
     closed_ = true;
-    apply();
+    try {
+      apply();
+    } catch (...) {
+      queue_.cancel();  // It may be reading the caller's memory.
+      throw;
+    }
     closed_ = false;
+  }
+
+  void finish_queue() {
+    while (queue_.size() > 0) manifest_.add_shard(queue_.pop().header);
   }
 
   bool fits(std::int64_t rows, std::uint64_t bytes) const {
@@ -205,7 +238,7 @@ void Writer::append_examples(const std::vector<std::pair<std::string, TensorExam
   }
 }
 
-void Writer::append_columns(const Columns& columns) { impl().append_columns(columns); }
+void Writer::append_columns(const Columns& columns) { impl().append_columns(columns, false); }
 
 void Writer::set_metadata(std::string name, std::string value) {
   impl().check_open();
@@ -224,5 +257,10 @@ std::int64_t Writer::size() const { return impl().rows(); }
 const Schema& Writer::schema() const { return impl().manifest().schema; }
 
 void Writer::commit() { impl().commit(); }
+
+void Writer::commit(const Columns& last) {
+  impl().append_columns(last, true);
+  commit();
+}
 
 }  // namespace stoker

@@ -55,6 +55,11 @@ nb::object copied_array(const Tensor& tensor) {
   return array;
 }
 
+bool is_laid_out_as_tensor(nb::handle value) {
+  return PyArray_Check(value.ptr()) && PyArray_IS_C_CONTIGUOUS(as_array(value)) &&
+         PyArray_ISNOTSWAPPED(as_array(value));
+}
+
 }  // namespace
 
 void import_numpy() {
@@ -100,13 +105,16 @@ DType numpy_dtype(nb::handle value) {
   return known[descr->type_num] = *dtype;
 }
 
+bool is_shared_as_is(nb::handle value) {
+  return is_numpy(value) && is_laid_out_as_tensor(value) && PyArray_ISNUMBER(as_array(value));
+}
+
 Tensor from_numpy(nb::handle value) {
   const DType dtype = numpy_dtype(value);
-  const bool usable =
-      PyArray_Check(value.ptr()) && PyArray_IS_C_CONTIGUOUS(as_array(value)) && PyArray_ISNOTSWAPPED(as_array(value));
   const nb::object holder =
-      usable ? nb::borrow(value)
-             : checked(PyArray_FromAny(value.ptr(), descriptor(dtype), 0, 0, NPY_ARRAY_C_CONTIGUOUS, nullptr));
+      is_laid_out_as_tensor(value)
+          ? nb::borrow(value)
+          : checked(PyArray_FromAny(value.ptr(), descriptor(dtype), 0, 0, NPY_ARRAY_C_CONTIGUOUS, nullptr));
   PyArrayObject* array = as_array(holder);
   Shape shape(std::span<const std::int64_t>(PyArray_DIMS(array), PyArray_NDIM(array)));
   const std::span bytes(static_cast<std::byte*>(PyArray_DATA(array)), PyArray_NBYTES(array));

@@ -20,5 +20,7 @@ bool is_numpy(nb::handle value);
 DType numpy_dtype(nb::handle value);
 // For such a value, of numbers. It shares the bytes where they are contiguous and little-endian.
 Tensor from_numpy(nb::handle value);
+// Whether it is an array of NumPy's own numbers, which `from_numpy` does not copy.
+bool is_shared_as_is(nb::handle value);
 
 }  // namespace stoker::python

@@ -58,7 +58,7 @@ class BoundWriter {
   }
 
   // Each column is a list of values or an array of numbers, and has `rows` rows.
-  void append_columns(const nb::dict& given, std::int64_t rows) {
+  void append_columns(const nb::dict& given, std::int64_t rows, bool then_commit) {
     const Turnstile::Turn turn(turnstile_);
     Columns columns;
     std::vector<nb::object> sources;
@@ -74,19 +74,22 @@ class BoundWriter {
         types.back().dtype = common_dtype(source);
       }
     }
+    // The writer takes whole shards straight from arrays that need no converting.
+    const std::uint64_t block_bytes = std::ranges::all_of(sources, is_shared_as_is) ? kMaxTensorBytes / 2 : kBlockBytes;
     std::int64_t first = 0;
     do {
-      const std::int64_t most = std::min<std::int64_t>(rows - first, kBlockBytes / array_bytes + 1);
+      const std::int64_t most = std::min<std::int64_t>(rows - first, block_bytes / array_bytes + 1);
       const std::int64_t count = fill_from_lists(sources, types, first, most, columns);
       for (std::size_t i = 0; i < columns.size(); ++i) {
         if (!is_numpy(sources[i])) continue;
         at(writer().size(), columns[i].first,
            [&] { columns[i].second = Column::stacked(to_tensor(sources[i][nb::slice(first, first + count)])); });
       }
-      without_gil([&] { writer().append_columns(columns); });
+      without_gil(
+          [&] { then_commit&& first + count == rows ? writer().commit(columns) : writer().append_columns(columns); });
       for (auto& [name, column] : columns) column.clear();
       first += count;
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (first < rows && PyErr_CheckSignals() != 0) throw nb::python_error();
     } while (first < rows);
   }
 

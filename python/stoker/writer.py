@@ -69,6 +69,9 @@ class Writer:
 
     def extend(self, data: Any) -> None:
         """Adds many rows, in any form that `stoker.write` takes. If one does not fit, those before it may be in."""
+        self._extend(data, may_commit=False)
+
+    def _extend(self, data: Any, may_commit: bool) -> None:
         if isinstance(data, Dataset):
             self._native.append_dataset(data._native)
         elif hasattr(data, "__arrow_c_stream__"):
@@ -76,7 +79,7 @@ class Writer:
         elif type(data).__module__.startswith("datasets.") and hasattr(data, "with_format"):
             self._append_hugging_face(data)
         elif isinstance(data, Mapping):
-            self._append_mapping(data)
+            self._append_mapping(data, may_commit)
         elif is_array(data) or isinstance(data, str | bytes | os.PathLike):
             raise Error(f'{self._path}: give an array a name, as in {{"x": array}}; for files, use stoker.pack')
         else:
@@ -101,11 +104,11 @@ class Writer:
             tables = tables.select_columns(chosen["columns"])
         self._append_items(tables.iter(batch_size=1024))
 
-    def _append_mapping(self, data: Mapping[str, Any]) -> None:
+    def _append_mapping(self, data: Mapping[str, Any], may_commit: bool) -> None:
         columns = self._flattened(data)
         streams = {name: values for name, values in columns.items() if isinstance(values, Iterator)}
         if not streams:
-            self._append_columns(columns)
+            self._append_columns(columns, then_commit=may_commit)
             return
         done: int | None = 0
         while done is not None:
@@ -137,14 +140,15 @@ class Writer:
             row += 1
         return drawn, row
 
-    def _append_columns(self, columns: dict[str, Any], done: int = 0) -> None:
+    def _append_columns(self, columns: dict[str, Any], done: int = 0, then_commit: bool = False) -> None:
         first = next(iter(columns), None)
         rows = 0 if first is None else len(columns[first])
         for name, values in columns.items():
             if len(values) != rows:
                 counts = f"it has {done + len(values)} rows, but field {first!r} has {done + rows}"
                 raise self._misfit(name, f"{counts}. {_ONE_ROW}")
-        self._native.append_columns(columns, rows)
+        self._native.append_columns(columns, rows, then_commit)
+        self._closed = then_commit
 
     def _flattened(self, data: Mapping[str, Any]) -> dict[str, Any]:
         columns = {}
@@ -258,5 +262,5 @@ def write(
     """
     options = {name: value for name, value in locals().items() if name != "data"}
     with Writer(**options) as writer:
-        writer.extend(data)
+        writer._extend(data, may_commit=True)
     return open(path)

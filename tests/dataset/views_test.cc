@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <set>
@@ -200,6 +201,80 @@ TEST_CASE("every view of an empty dataset is empty") {
     CHECK(view.empty());
     for (const Shuffle shuffle : {Shuffle::none, Shuffle::global, Shuffle::block}) {
       CHECK(epoch_of(view, {.shuffle = shuffle}).empty());
+    }
+  }
+}
+
+TEST_CASE("random stacks of views agree with a list, before their pages are checked and after") {
+  struct Modelled {
+    Dataset view;
+    Rows ids;
+  };
+  std::mt19937_64 random(1);
+  const auto below = [&](std::int64_t bound) { return static_cast<std::int64_t>(random() % bound); };
+  const auto derived = [&](const Modelled& from, const Modelled& other) {
+    const std::int64_t size = from.view.size();
+    Modelled made{Dataset::concat({from.view, other.view}), from.ids};
+    made.ids.insert(made.ids.end(), other.ids.begin(), other.ids.end());
+    const std::int64_t kind = below(4);
+    if (kind == 0 || size == 0) return made;
+    if (kind == 1) return Modelled{from.view.select({"id"}), from.ids};
+    const std::int64_t first = below(size);
+    const std::int64_t step = std::array{1, 1, -1, 3, -700}[below(5)];
+    Rows rows(below((step > 0 ? size - 1 - first : -first) / step + 2));
+    for (std::int64_t i = 0; i < std::ssize(rows); ++i) rows[i] = kind == 2 ? first + i * step : below(size);
+    made = {kind == 2 ? from.view.take(Slice{first, std::ssize(rows), step}) : from.view.take(rows), {}};
+    for (const std::int64_t row : rows) made.ids.push_back(from.ids[row]);
+    return made;
+  };
+
+  Folder folder;
+  const Dataset stored = folder.numbered(3000, 0, {.shard_size = 20'000}).select({"id"});
+  std::vector<Modelled> all{{stored, Rows(3000)}};
+  std::iota(all[0].ids.begin(), all[0].ids.end(), 0);
+  for (int i = 0; i < 80; ++i) all.push_back(derived(all[below(std::ssize(all))], all[below(std::ssize(all))]));
+  std::ranges::reverse(all);
+  for (int round = 0; round < 2; ++round) {
+    for (const auto& [view, ids] : all) {
+      for (const Batch& batch : epoch_of(view, {.batch_size = 500, .shuffle = Shuffle::global, .threads = 1})) {
+        Rows expected;
+        for (const std::int64_t row : batch.indices()) expected.push_back(ids[row]);
+        REQUIRE(batch.tensor("id") == Tensor::of(expected));
+      }
+      REQUIRE(std::ranges::equal(view.columns(0, view.size())[0].second.bytes(), std::as_bytes(std::span(ids))));
+    }
+  }
+}
+
+TEST_CASE("a list of rows is kept exactly, however far apart they lie") {
+  Folder folder;
+  Dataset data = folder.numbered(1009).select({"id"});
+  for (int level = 0; level < 3; ++level) data = Dataset::concat(std::vector(1000, data));
+  for (const int bits : {8, 16, 32}) {
+    for (const std::int64_t distance : {(std::int64_t{1} << bits) - 1, std::int64_t{1} << bits}) {
+      const Dataset taken = data.take(Rows{5 + distance, 5});
+      CHECK(taken[0]["id"].item<std::int64_t>() == (5 + distance) % 1009);
+      CHECK(taken[1]["id"].item<std::int64_t>() == 5);
+    }
+  }
+}
+
+TEST_CASE("windows over documents of one length are right across shards and gaps, in every epoch") {
+  std::vector<TensorMap> rows;
+  rows.reserve(40);
+  for (std::int32_t i = 0; i < 40; ++i) rows.push_back({{"tokens", Tensor::of({3 * i, 3 * i + 1, 3 * i + 2})}});
+  Folder folder;
+  const Dataset data = folder.write(rows, {.shard_size = 160});
+  for (const Slice slice : {Slice{0, 40}, Slice{39, 40, -1}, Slice{1, 20, 2}}) {
+    Tokens stream;
+    for (const TensorExample& document : data.take(slice).field("tokens")) {
+      for (const std::int32_t token : document.data.values<std::int32_t>()) stream.push_back(token);
+    }
+    for (const std::int64_t length : {2, 7}) {
+      for (const Batch& batch : epoch_of(data.take(slice).windows("tokens", length, 1), {.batch_size = 2})) {
+        for (std::size_t i = 0; i < batch.size(); ++i)
+          REQUIRE(batch[i]["tokens"] == Tensor::of(std::span(stream).subspan(batch.indices()[i], length)));
+      }
     }
   }
 }

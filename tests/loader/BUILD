@@ -4,6 +4,7 @@ stoker_test(
     name = "loader_test",
     size = "medium",
     srcs = [
+        "cold_test.cc",
         "collation_test.cc",
         "loading_test.cc",
         "resume_test.cc",

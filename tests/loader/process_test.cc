@@ -59,7 +59,8 @@ std::int64_t entries_in(const char* folder) { return std::distance(std::filesyst
 
 TEST_CASE("a loop allocates for each batch, and not for each row") {
   const Folder folder;
-  const Dataset data = zeros(folder.path, 40'000, 100);
+  const Dataset data = zeros(folder.path, 50'000, 100);
+  if (GENERATE(false, true)) data.columns(0, data.size());  // Rows are found another way once all are checked.
   const Collate collate = GENERATE(Collate::views, Collate::stack);
   const auto allocations_for_ten_batches = [&](std::int64_t batch_size) {
     Loader loader(data.take(Slice{0, 10 * batch_size}),

@@ -200,8 +200,10 @@ TEST_CASE("rows that cannot go round the ranks are an error at the start") {
   CHECK(batches.at(0).tensor("id").shape() == Shape{0});
   LoaderState late = Loader(data).state_dict();
   late.values["position"] = 2;
-  check_error(ErrorCode::invalid_argument, {"allow_empty"},
-              [&] { Loader(data, {.world_size = 3}).load_state_dict(late); });
+  Loader three(data, {.world_size = 3});
+  const LoaderState before = three.state_dict();
+  check_error(ErrorCode::invalid_argument, {"allow_empty"}, [&] { three.load_state_dict(late); });
+  CHECK(three.state_dict().values == before.values);
   check_error(ErrorCode::invalid_argument, {"rank 2"}, [&] { Loader(data, {.rank = 2, .world_size = 2}); });
   check_error(ErrorCode::invalid_argument, {"rank -1"}, [&] { Loader(data, {.rank = -1, .world_size = 2}); });
 }

@@ -449,5 +449,36 @@ TEST_CASE_METHOD(Destination, "repair refuses a gap or a damaged shard, and merg
   CHECK(ids_in(folder.path / "saved") == Rows{0, 1, 2, 3, 8, 9});
 }
 
+TEST_CASE_METHOD(Destination, "arrays give the files that their rows would, and are the caller's again on return") {
+  const int threads = GENERATE(1, 3);
+  const std::int64_t lone_rows = GENERATE(0, 3);
+  const std::int64_t block = GENERATE(4, 19, 40);
+  const std::int64_t end = lone_rows + 2 * block;
+  write_ids(folder.path / "by rows", 0, end);
+
+  Writer writer(path, {.shard_size = 64, .threads = threads});
+  append_ids(writer, 0, lone_rows);
+  const Tensor ids = Tensor::of(counting(lone_rows, lone_rows + block));
+  writer.append_columns({{"id", Column::stacked(ids)}});
+  for (std::int64_t& id : ids.mutable_values<std::int64_t>()) id += block;
+  writer.commit({{"id", Column::stacked(ids)}});
+  CHECK((files_in(path) == files_in(folder.path / "by rows")));
+}
+
+TEST_CASE_METHOD(Destination, "an interrupted append has finished with the caller's arrays too") {
+  struct Interrupted {};
+  int polls = GENERATE(0, 1, 5, 20);
+  {
+    Writer writer(path, {.shard_size = 1 << 16, .threads = 3});
+    const InterruptScope scope([&] {
+      if (polls-- == 0) throw Interrupted();
+    });
+    // So large that freeing it unmaps it.
+    CHECK_THROWS_AS(writer.append_columns({{"x", Column::stacked(Tensor::zeros(DType::uint8, {8192, 1024}))}}),
+                    Interrupted);
+  }
+  CHECK_FALSE(fs::exists(path));
+}
+
 }  // namespace
 }  // namespace stoker::testing

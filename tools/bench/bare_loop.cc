@@ -84,8 +84,8 @@ struct BareLoop::Plan {
         for (std::int64_t row = 0; values.size() < end; ++row) {
           const Cell cell = column.locate(row, nullptr);
           ranges = {{}};
-          list_ranges(cell, 0, cell.size, ranges);
-          values.push_back({ranges.back(), cell.size, header.frame_size, dictionaries.back().get()});
+          if (cell.size > 0) column.list_ranges(cell, 0, cell.size, ranges);
+          values.push_back({ranges.back().bytes, cell.size, header.frame_size, dictionaries.back().get()});
           compressed = compressed || header.compressed();
         }
       }

@@ -3,7 +3,7 @@
 
 #include "lib/dataset/packing_plan.h"
 #include "lib/dataset/table.h"
-#include "lib/storage/threads.h"
+#include "lib/storage/machine.h"
 #include "tools/bench/sections.h"
 #include "tools/bench/timing.h"
 #include "tools/bench/warm.h"

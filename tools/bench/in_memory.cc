@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "lib/storage/threads.h"
+#include "lib/storage/machine.h"
 #include "stoker/maintenance.h"
 #include "tools/bench/bare_loop.h"
 #include "tools/bench/sections.h"

@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include "lib/storage/threads.h"
+#include "lib/storage/machine.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
 #include "tools/bench/bare_loop.h"
@@ -11,6 +11,7 @@ namespace stoker {
 namespace {
 
 constexpr int kRuns = 5;
+constexpr double kMostOversizedMemory = std::uint64_t{4} << 30;
 
 // A number from a file of "name: number" lines.
 double counter(const char* file, std::string_view name) {
@@ -52,7 +53,11 @@ void bench_cold(const Workloads& workloads, Report& report) {
 }
 
 void bench_oversized(const Workloads& workloads, Report& report) {
-  for (const Workload& workload : workloads.among("BC")) {
+  if (usable_memory() > kMostOversizedMemory)
+    fail(ErrorCode::invalid_argument,
+         "run this section in a cgroup that allows 3 GiB of memory; see docs/performance.md");
+  for (const Workload& original : workloads.among("BC")) {
+    const Workload workload = original.repeated_to(2 * usable_memory());
     const auto bytes = static_cast<double>(inspect(workload.path).stored_bytes);
     for_each_order("oversized", workload, [&](const Case& order, const LoaderOptions& options) {
       if (!order.target) return;

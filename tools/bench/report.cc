@@ -5,7 +5,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "lib/storage/threads.h"
+#include "lib/storage/machine.h"
 
 namespace stoker {
 namespace {

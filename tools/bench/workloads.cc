@@ -7,6 +7,7 @@
 #include <random>
 
 #include "lib/tensor/message.h"
+#include "stoker/maintenance.h"
 #include "stoker/source.h"
 
 namespace stoker {
@@ -65,6 +66,13 @@ LoaderOptions Workload::options(int threads) const {
       .batch_size = batch_size, .shuffle = Shuffle::global, .collate = Collate::stack, .threads = threads};
   if (name == "D") options.pad = {{"tokens", 0}};
   return options;
+}
+
+Workload Workload::repeated_to(double bytes) const {
+  const auto times = static_cast<std::size_t>(std::ceil(bytes / static_cast<double>(inspect(path).stored_bytes)));
+  const fs::path larger = message(path.native(), "-times-", times);
+  if (!fs::exists(larger / "manifest.pb")) merge(std::vector(times, path), larger);
+  return {name, batch_size, larger};
 }
 
 std::vector<Workload> Workloads::among(std::string_view letters, Codec codec) const {

@@ -13,6 +13,8 @@ namespace stoker {
 struct Workload {
   // Shuffled, stacked and padded.
   LoaderOptions options(int threads) const;
+  // Its rows over and over, to at least this many bytes. That is packed beside it, and kept.
+  Workload repeated_to(double bytes) const;
 
   std::string name;
   std::int64_t batch_size;

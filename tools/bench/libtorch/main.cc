@@ -8,7 +8,7 @@
 #include <iostream>
 #include <set>
 
-#include "lib/storage/threads.h"
+#include "lib/storage/machine.h"
 #include "lib/tensor/message.h"
 #include "stoker/torch.h"
 #include "tools/bench/bare_loop.h"

@@ -1,4 +1,7 @@
+#include "lib/storage/machine.h"
+
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -6,15 +9,15 @@
 #include <fstream>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <thread>
 
-#include "lib/storage/threads.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {
 namespace {
 
-constexpr double kUnlimited = std::numeric_limits<int>::max();
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 // The cores' worth of time that one cgroup allows: version 2 has one file, and version 1 two.
 double quota_of(const std::filesystem::path& group) {
@@ -27,31 +30,46 @@ double quota_of(const std::filesystem::path& group) {
   return quota > 0 && period > 0 ? quota / period : kUnlimited;
 }
 
-// The tightest quota on this process's cgroup or any above it. Lines read "ID:CONTROLLERS:PATH".
-double cgroup_quota() {
-  double cores = kUnlimited;
+double memory_limit_of(const std::filesystem::path& group) {
+  double least = kUnlimited;
+  for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+    if (double bytes = 0; std::ifstream(group / name) >> bytes) least = std::min(least, bytes);
+  }
+  return least;
+}
+
+// The tightest limit on this process's cgroup or any above it. Lines read "ID:CONTROLLERS:PATH".
+double tightest(std::string_view controller, double (*limit_of)(const std::filesystem::path&)) {
+  double least = kUnlimited;
   std::ifstream groups("/proc/self/cgroup");
   for (std::string id, controllers, path;
        std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
-    if (!controllers.empty() && message(',', controllers, ',').find(",cpu,") == std::string::npos) continue;
+    if (!controllers.empty() && message(',', controllers, ',').find(message(',', controller, ',')) == std::string::npos)
+      continue;
     std::filesystem::path group = "/sys/fs/cgroup/" + controllers;
     for (const std::filesystem::path& part : std::filesystem::path(path)) {
       group /= part.relative_path();
-      cores = std::min(cores, quota_of(group));
+      least = std::min(least, limit_of(group));
     }
   }
-  return cores;
+  return least;
 }
 
 }  // namespace
 
 int usable_cores() {
-  static const int kQuota = static_cast<int>(std::ceil(cgroup_quota()));
+  static const double kQuota = std::ceil(tightest("cpu", quota_of));
   cpu_set_t allowed;
   const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                         ? CPU_COUNT(&allowed)
                         : static_cast<int>(std::thread::hardware_concurrency());
-  return std::clamp(cores, 1, kQuota);
+  return static_cast<int>(std::clamp<double>(cores, 1, kQuota));
+}
+
+double& usable_memory() {
+  static double bytes = std::min(static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+                                 tightest("memory", memory_limit_of));
+  return bytes;
 }
 
 }  // namespace stoker

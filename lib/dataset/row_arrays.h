@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lib/storage/boundaries.h"
+#include "lib/storage/cell.h"
+#include "stoker/dataset.h"
+
+namespace stoker {
+
+// Rows at even distances in a mapping.
+struct Run {
+  std::int64_t rows;
+  const std::byte* first;
+  std::int64_t stride;
+};
+
+using Runs = std::vector<Run>;
+
+// A field whose values are plain, of one size and all checked, so that a row's address is only arithmetic.
+// Slices and joins of such fields are such fields too, and so cost nothing for each row.
+class RowArrays {
+ public:
+  RowArrays(Runs runs, std::uint64_t value_size);
+
+  const Runs& runs() const { return runs_; }
+  Runs runs_of(const Slice& slice) const;
+
+  void locate(std::span<const std::int64_t> rows, Cell* out) const;
+  // The address of row `first`, if the rows up to `last` follow it without a gap. Otherwise null.
+  const std::byte* unbroken(std::int64_t first, std::int64_t last) const;
+
+ private:
+  const std::byte* address(std::size_t run, std::int64_t row) const {
+    return runs_[run].first + (row - boundaries_.start(run)) * runs_[run].stride;
+  }
+
+  Runs runs_;
+  Boundaries boundaries_;
+  std::uint64_t value_size_;
+};
+
+}  // namespace stoker

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "lib/loader/collator.h"
+#include "lib/loader/direct_pages.h"
+#include "lib/loader/read_units.h"
+#include "lib/loader/readers.h"
+
+namespace stoker {
+
+// Chooses how each range that a cold pass needs is read. Advice to the kernel reads exactly those pages, but fills the
+// cache 4 KiB at a time, which takes more CPU time than a fast disk leaves. So where nothing is lost by it,
+//   - whole stretches are read, if the pass comes to the rest of them before they could be evicted, and
+//   - long ranges are read past the cache, if the data is too large for the cache to be of use.
+class ReadPlanner {
+ public:
+  struct Pass {
+    double bytes;  // Of this rank's values.
+    int ranks;
+    bool in_order;
+    std::int64_t settled_unit;  // From here on the consumer is taken to want all of it, and not just a look.
+  };
+  struct Reads {
+    std::vector<Readers::Job> jobs;
+    std::shared_ptr<DirectPages> direct;  // Null if there are none.
+  };
+
+  // The collator and the units must outlive it.
+  ReadPlanner(const Collator& collator, const ReadUnits& units, const Pass& pass);
+
+  // Call it for the units in order.
+  Reads plan(std::int64_t unit);
+  std::size_t threads() const;
+
+ private:
+  bool reads_stretches(const Range& range, std::int64_t unit) const;
+
+  const Collator& collator_;
+  const ReadUnits& units_;
+  Pass pass_;
+  bool is_dense_ = false;
+  bool is_small_ = false;
+  bool is_oversized_ = false;
+  std::set<const std::byte*> stretches_read_;
+};
+
+}  // namespace stoker

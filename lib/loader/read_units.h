@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "lib/loader/ordering.h"
+
+namespace stoker {
+
+// Cuts a pass into units of reading: runs of steps, or under the block shuffle, its windows.
+class ReadUnits {
+ public:
+  ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, double row_bytes);
+
+  // Those that hold a step's rows.
+  std::int64_t first_of(std::int64_t step) const;
+  std::int64_t last_of(std::int64_t step) const;
+  // How many to read ahead, and about the bytes that this rank has in one.
+  std::int64_t ahead() const;
+  double bytes() const { return bytes_; }
+  // Whether a step's rows are sure to lie in its units. A token budget moves them a little.
+  bool are_exact() const { return blocks_ == nullptr || !plan_->token_plan; }
+
+  // Calls `use` with the unit's rows, some at a time.
+  void for_each_rows(std::int64_t unit, const std::function<void(std::span<const std::int64_t>)>& use) const;
+
+ private:
+  // A rank's positions fall in the lanes that equal it modulo this.
+  std::int64_t lane_period() const;
+
+  std::shared_ptr<const PassPlan> plan_;
+  const BlockOrder* blocks_;
+  std::int64_t first_step_;
+  std::int64_t steps_per_unit_ = 1;
+  double bytes_ = 0;
+};
+
+}  // namespace stoker

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "lib/storage/cell.h"
+
+// Two ways to read a column's data that cost far less CPU time than advice to the kernel. Both wait for the disk.
+// Neither reports damage or failure: those wait for the row's own turn through the mapping.
+namespace stoker {
+
+// Adds each stretch of the column's data that the range overlaps: a huge page, or less at the data's ends.
+void list_stretches(const Range& range, Ranges& stretches);
+// Brings a stretch into the page cache, and checks it.
+void read_stretch(const Range& stretch);
+
+// The whole pages that hold a range.
+Range pages_of(const Range& range);
+// Reads such pages into `out`, which is aligned like them, past the page cache. Returns whether they are sound.
+bool read_pages(const Range& pages, std::byte* out);
+
+}  // namespace stoker

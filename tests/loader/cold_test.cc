@@ -1,0 +1,131 @@
+#include <catch2/generators/catch_generators.hpp>
+
+#include "lib/storage/machine.h"
+#include "lib/storage/mapping.h"
+#include "tests/support/fixtures.h"
+
+namespace stoker::testing {
+namespace {
+
+constexpr std::int64_t kRows = 640;
+constexpr std::int64_t kImageBytes = 150'001;
+constexpr double kSmallMemory = 60e6;
+
+// About 100 MB, of which none is in the page cache.
+class Cold {
+ public:
+  Cold() {
+    Writer writer(path_, {.shard_size = 40 << 20});
+    for (std::int64_t id = 0; id < kRows; ++id) writer.append(row(id));
+    writer.commit();
+    evict(path_);
+  }
+  Cold(const Cold&) = delete;
+  Cold& operator=(const Cold&) = delete;
+  ~Cold() { usable_memory() = real_memory_; }
+
+  const std::filesystem::path& path() const { return path_; }
+
+  TensorMap row(std::int64_t id) const {
+    return {{"image", noise_.slice(id, kImageBytes)},
+            {"patch", noise_.slice(3 * id, 4000 + id)},
+            {"id", Tensor::scalar(id)}};
+  }
+
+  void check_epoch(Loader& loader) const {
+    std::int64_t rows = 0;
+    for (const Batch& batch : loader) {
+      for (std::size_t i = 0; i < batch.size(); ++i, ++rows) REQUIRE(batch[i] == row(batch.indices()[i]));
+    }
+    CHECK(rows == kRows);
+  }
+
+  double cached_bytes() const {
+    double total = 0;
+    for (const std::filesystem::path& shard : inspect(path_).shards) {
+      const Mapping mapping(shard);
+      total += cached_share(mapping.bytes()) * static_cast<double>(mapping.bytes().size());
+    }
+    return total;
+  }
+
+  void skip_if_always_cached() const {
+    if (cached_bytes() > 1e6) SKIP("the temporary folder is in memory");
+  }
+
+ private:
+  Folder folder_;
+  std::filesystem::path path_ = folder_.path / "data";
+  std::mt19937_64 random_{1};
+  Tensor noise_ = random_tensor(DType::uint8, {kImageBytes + kRows}, random_);
+  double real_memory_ = usable_memory();
+};
+
+TEST_CASE_METHOD(Cold, "a cold epoch has the right rows, whether or not the data fits in memory") {
+  for (const double memory : {1e10, 1.5e8, kSmallMemory}) {
+    usable_memory() = memory;
+    for (const Shuffle shuffle : {Shuffle::none, Shuffle::block, Shuffle::global}) {
+      for (const Collate collate : {Collate::stack, Collate::views}) {
+        CAPTURE(memory, shuffle, collate);
+        evict(path());
+        Loader loader(Dataset::open(path()), {.batch_size = 7, .shuffle = shuffle, .collate = collate, .threads = 3});
+        LoaderState state = loader.state_dict();
+        if (shuffle == Shuffle::block) state.values["block_lanes_run_window"] = Rows{6, 2, 2};  // Many windows.
+        loader.load_state_dict(state);
+        check_epoch(loader);
+      }
+    }
+  }
+}
+
+TEST_CASE_METHOD(Cold, "data that fits in memory stays cached, and larger data passes the cache by") {
+  skip_if_always_cached();
+  const bool fits = GENERATE(true, false);
+  usable_memory() = fits ? 1e10 : kSmallMemory;
+  Loader loader(Dataset::open(path()), {.batch_size = 7, .shuffle = Shuffle::global, .collate = Collate::stack});
+  for (int epoch = 0; epoch < 2; ++epoch) check_epoch(loader);
+  CHECK((fits ? cached_bytes() > 90e6 : cached_bytes() < 20e6));
+}
+
+TEST_CASE_METHOD(Cold, "some fields, some rows or one rank's share read little more than their own bytes") {
+  skip_if_always_cached();
+  const Dataset data = Dataset::open(path());
+  const LoaderOptions options{.batch_size = 7, .shuffle = Shuffle::global, .collate = Collate::stack};
+  const double share = kRows / 8.0 * (kImageBytes + 8192);
+  SECTION("fields") {
+    epoch_of(data.select({"patch", "id"}), options);
+    CHECK(cached_bytes() < 1.2 * kRows * 4400);
+  }
+  SECTION("rows") {
+    epoch_of(data.take(Slice{0, kRows / 8, 8}), options);
+    CHECK(cached_bytes() < 1.2 * share);
+  }
+  SECTION("a rank") {
+    LoaderOptions ranked = options;
+    ranked.world_size = 8;
+    epoch_of(data, ranked);
+    CHECK(cached_bytes() < 1.2 * share);
+  }
+}
+
+TEST_CASE_METHOD(Cold, "damage that is read ahead surfaces at its own row") {
+  const std::filesystem::path shard = inspect(path()).shards[0];
+  std::string bytes = read_file(shard);
+  const Tensor image = row(0)["image"];
+  const std::size_t first = bytes.find(std::string_view(reinterpret_cast<const char*>(image.bytes().data()), 64));
+  bytes[first + 200 * kImageBytes + kImageBytes / 2] ^= 1;
+  write_file(shard, bytes);
+  for (const double memory : {1e10, kSmallMemory}) {
+    usable_memory() = memory;
+    evict(path());
+    std::int64_t next = 0;
+    check_error(ErrorCode::corrupt, {"row 200"}, [&] {
+      for (const Batch& batch : Loader(Dataset::open(path()), {.collate = Collate::stack}))
+        REQUIRE(batch[0] == row(next++));
+    });
+    CHECK(next == 200);
+  }
+}
+
+}  // namespace
+}  // namespace stoker::testing
