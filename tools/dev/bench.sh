@@ -1,26 +1,46 @@
 #!/usr/bin/env bash
-# Usage: bench.sh [--python | --pack | --libtorch | --stages] [ARGS...]
-# Builds the benchmarks and runs them in the current folder: the C++ ones, the Python package's,
-# or those of `stoker pack`.
+# Usage: bench.sh [--chart FILE | --python | --peers | --sweep | --pack | --libtorch | --stages] [ARGS...]
+# Builds one of the benchmarks and runs it in the current folder. docs/performance.md says what each measures.
 # shellcheck source=tools/dev/packages.sh
 source "$(dirname "$0")/packages.sh"
 
+data=(--data "$cache/bench")
+bench=("$root/bazel-bin/tools/bench/bench" "${data[@]}")
+tool=(--tool "$root/bazel-bin/tools/stoker/stoker")
+run() { "$root/tools/dev/python.sh" run --all "$root/tools/bench/$1" "${@:2}"; }
+pack_workloads() { build //tools/bench //:tool && "${bench[@]}" --sections pack >/dev/null; }
+
 case ${1-} in
-  --stages) exec "$root/tools/dev/python.sh" run --all "$root/tools/bench/stages.py" "${@:2}" ;;
+  --chart)
+    build //tools/bench
+    results=$("${bench[@]}" --json "${@:3}")
+    run python/charts.py "${2-}" <<<"$results"
+    ;;
+  --python)
+    pack_workloads
+    run python/targets.py "${data[@]}" "${tool[@]}" "${@:2}"
+    ;;
+  --peers)
+    apt_install libopencv-dev libturbojpeg0-dev python3-dev || say "FFCV needs OpenCV and libjpeg-turbo to install"
+    pack_workloads
+    run python/compare.py "${data[@]}" "${tool[@]}" "${@:2}"
+    ;;
+  --sweep)
+    build //:tool
+    run python/sweep.py "${data[@]}" "${tool[@]}" "${@:2}"
+    ;;
+  --pack)
+    build //:tool
+    run pack/main.py "${data[@]}" "${tool[@]}" "${@:2}"
+    ;;
   --libtorch)
     require dataset-fashion-mnist libtorch-dev
     build //tools/bench/libtorch
-    exec "$root/bazel-bin/tools/bench/libtorch/libtorch" --data "$cache/bench" "${@:2}"
+    "$root/bazel-bin/tools/bench/libtorch/libtorch" "${data[@]}" "${@:2}"
+    ;;
+  --stages) run stages.py "${@:2}" ;;
+  *)
+    build //tools/bench
+    "${bench[@]}" "$@"
     ;;
 esac
-if [[ ${1-} == --pack ]]; then
-  build //:tool
-  exec "$root/tools/dev/python.sh" run --all "$root/tools/bench/pack/main.py" \
-    --tool "$root/bazel-bin/tools/stoker/stoker" --data "$cache/bench" "${@:2}"
-fi
-
-build //tools/bench
-bench=("$root/bazel-bin/tools/bench/bench" --data "$cache/bench")
-[[ ${1-} == --python ]] || exec "${bench[@]}" "$@"
-"${bench[@]}" --sections pack >/dev/null
-exec "$root/tools/dev/python.sh" run --all "$root/tools/bench/python/targets.py" --data "$cache/bench" "${@:2}"

@@ -6,7 +6,6 @@ import functools
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,9 +15,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import stoker
-from gathers import by_hand
-from timing import Epoch, rows_per_second
-from workloads import BATCH_SIZES, Workload
+from in_cpp import in_cpp
+from peers import numpy_gather, ours, torch_gather
+from prepare import prepare
+from timing import Batches, Passes, steady_rate
+from warm import lock_in_memory
+from workloads import BATCH_SIZES, Workload, numpy_folder
 
 # Gives a rate.
 Contender = Callable[[], float]
@@ -35,14 +37,21 @@ class Line(NamedTuple):
 Comparison = tuple[dict[str, Contender], list[Line]]
 
 
-def warmed(epoch: Epoch, rows: int, batch_size: int) -> Contender:
-    """Like `stoker bench`, it gives the median of several runs of 0.1 s."""
-    rows_per_second(epoch, rows, batch_size, 0.4)
-    return lambda: statistics.median(rows_per_second(epoch, rows, batch_size, 0.1) for _ in range(5))
+class Subject(NamedTuple):
+    """A workload, as Stoker has it and as NumPy files."""
+
+    workload: Workload
+    packed: Path
+    files: Path
+    tool: str
+
+    def memmap(self, field: str) -> Any:
+        return np.load(self.files / f"{field}.npy", "r")
 
 
-def epochs_of(loader: stoker.Loader) -> Epoch:
-    return lambda: map(dict.values, loader)
+def warmed(batches: Batches, rows: int, batch_size: int) -> Contender:
+    steady_rate(batches, rows, batch_size)
+    return functools.partial(steady_rate, batches, rows, batch_size)
 
 
 def timed(work: Callable[[], object], rows: int) -> float:
@@ -51,30 +60,21 @@ def timed(work: Callable[[], object], rows: int) -> float:
     return rows / (time.perf_counter() - start)
 
 
-def loading(workload: Workload) -> Iterator[Comparison]:
-    def in_cpp() -> float:
-        options = [f"--batch-size={workload.batch_size}", "--shuffle=global", "--collate=stack", "--json"]
-        report = subprocess.check_output([sys.executable, "-m", "stoker", "bench", workload.path, *options])
-        return float(json.loads(report)["rows_per_second"])
-
-    ready = functools.partial(warmed, rows=len(workload.dataset), batch_size=workload.batch_size)
-    methods = by_hand(workload)
-    best = max(methods, key=lambda name: ready(methods[name][0])())
-    contenders = {best: ready(methods[best][0]), "C++": in_cpp}
-    # Only on A do the runs span many epochs, so that the cost of a shuffle counts for its true share.
-    same_work = {f"{best}, with its shuffle": ready(methods[best][1])} if workload.name == "A" else {}
-    contenders |= same_work
+def loading(subject: Subject) -> Iterator[Comparison]:
+    workload = subject.workload
+    ready = functools.partial(warmed, rows=len(workload), batch_size=workload.batch_size)
+    methods = numpy_gather.settings(subject.files, workload) | torch_gather.settings(subject.files, workload)
+    by_hand = {name: ready(method()) for name, method in methods.items()}
+    best = max(by_hand, key=lambda name: by_hand[name]())
+    contenders = {best: by_hand[best], "C++": lambda: in_cpp(subject.tool, subject.packed, workload.batch_size).loader}
     lines = []
-    pad = dict.fromkeys(workload.ragged, 0)
     for framework in ("numpy", "torch"):
-        loader = stoker.Loader(workload.dataset, workload.batch_size, shuffle=True, pad=pad, framework=framework)
-        contenders[framework] = ready(epochs_of(loader))
+        contenders[framework] = ready(ours.batches(subject.packed, workload, framework))
         lines += [Line(framework, "C++", {"A": 0.7, "E": None}.get(workload.name, 0.9)), Line(framework, best, 1.5)]
-        lines += [Line(framework, name, 1.5) for name in same_work]
     yield contenders, lines
 
 
-def writing(workload: Workload) -> Iterator[Comparison]:
+def writing(subject: Subject) -> Iterator[Comparison]:
     def save(folder: Path) -> None:
         for name, array in arrays.items():
             with open(folder / f"{name}.npy", "wb") as file:
@@ -84,17 +84,17 @@ def writing(workload: Workload) -> Iterator[Comparison]:
 
     def rate(write: Callable[[Path], object]) -> float:
         os.sync()
-        with tempfile.TemporaryDirectory(dir=workload.path.parent) as folder:
-            return timed(lambda: write(Path(folder)), len(workload.dataset))
+        with tempfile.TemporaryDirectory(dir=subject.packed.parent) as folder:
+            return timed(lambda: write(Path(folder)), len(subject.workload))
 
-    if not workload.ragged:
-        arrays = workload.dataset[:]
+    if not subject.workload.ragged:
+        arrays = stoker.open(subject.packed)[:]
         writers = {"stoker.write": lambda folder: stoker.write(folder, arrays), "numpy.save and fsync": save}
         contenders: dict[str, Contender] = {name: functools.partial(rate, write) for name, write in writers.items()}
         yield contenders, [Line("stoker.write", "numpy.save and fsync", 0.7)]
 
 
-def indexing(workload: Workload) -> Iterator[Comparison]:
+def indexing(subject: Subject) -> Iterator[Comparison]:
     def from_stoker() -> None:
         for row in rows:
             _ = data[row]
@@ -103,9 +103,9 @@ def indexing(workload: Workload) -> Iterator[Comparison]:
         for row in rows:
             _ = {"image": images[row], "label": labels[row]}
 
-    if workload.name == "A":
-        data = workload.dataset
-        images, labels = workload.memmaps().values()
+    if subject.workload.name == "A":
+        data = stoker.open(subject.packed)
+        images, labels = subject.memmap("image"), subject.memmap("label")
         rows = np.random.default_rng(0).permutation(len(data)).tolist()
         contenders: dict[str, Contender] = {
             "data[i]": lambda: timed(from_stoker, len(rows)),
@@ -114,23 +114,24 @@ def indexing(workload: Workload) -> Iterator[Comparison]:
         yield contenders, [Line("data[i]", "a dict of numpy.memmap rows", 1)]
 
 
-def windows(workload: Workload) -> Iterator[Comparison]:
+def windows(subject: Subject) -> Iterator[Comparison]:
     def usual_loop(length: int) -> Iterator[list[object]]:
         random = np.random.default_rng()
         while True:
             starts = random.integers(len(tokens) - length, size=workload.batch_size).tolist()
             yield [np.stack([tokens[start : start + length] for start in starts])]
 
-    if "tokens" not in workload.dataset.schema:
+    workload, data = subject.workload, stoker.open(subject.packed)
+    if "tokens" not in data.schema:
         return
-    tokens = workload.memmaps()["tokens"].reshape(-1)
+    tokens = subject.memmap("tokens").reshape(-1)
     tokens[::512].sum()  # Maps every page, and the epoch below does the same for Stoker.
-    collections.deque(stoker.Loader(workload.dataset, workload.batch_size, flat=workload.ragged), maxlen=0)
+    collections.deque(stoker.Loader(data, workload.batch_size, flat=["tokens"] if workload.ragged else []), maxlen=0)
     for length in (256, 1024, 2048):
-        view = workload.dataset.windows("tokens", length, stride=1)
-        loops: dict[str, Epoch] = {
-            f"windows of {length}": epochs_of(stoker.Loader(view, workload.batch_size, shuffle=True)),
-            "slicing a numpy.memmap": functools.partial(usual_loop, length),
+        view = data.windows("tokens", length, stride=1)
+        loops: dict[str, Batches] = {
+            f"windows of {length}": ours.as_batches(stoker.Loader(view, workload.batch_size, shuffle=True)),
+            "slicing a numpy.memmap": Passes(functools.partial(usual_loop, length)),
         }
         contenders = {name: warmed(loop, len(view), workload.batch_size) for name, loop in loops.items()}
         yield contenders, [Line(f"windows of {length}", "slicing a numpy.memmap", 5)]
@@ -155,6 +156,7 @@ def compare(contenders: dict[str, Contender], lines: list[Line], runs: int) -> I
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="where the workloads are packed and kept")
+    parser.add_argument("--tool", required=True, help="the stoker binary")
     parser.add_argument("--sections", default=",".join(SECTIONS))
     parser.add_argument("--workloads", default=",".join(BATCH_SIZES))
     parser.add_argument("--runs", type=int, default=5)
@@ -165,7 +167,9 @@ def main() -> None:
     results = []
     for section in args.sections.split(","):
         for name in args.workloads.split(","):
-            for contenders, lines in SECTIONS[section](Workload(args.data, name)):
+            subject = Subject(prepare(args.data, name), args.data / name, numpy_folder(args.data, name), args.tool)
+            _locked = lock_in_memory(subject.packed, subject.files)
+            for contenders, lines in SECTIONS[section](subject):
                 for result in compare(contenders, lines, args.runs):
                     results.append({"section": section, "workload": name} | result)
                     target = result["target"]
