@@ -27,6 +27,7 @@ class ConcatTable final : public Table {
         whole_digests_(this->schema().size()),
         mean_bytes_(this->schema().size()) {
     for (const Part& part : parts_) {
+      join_depth_ = std::max(join_depth_, part.table->join_depth() + 1);
       for (std::size_t field = 0; field < mean_bytes_.size(); ++field)
         mean_bytes_[field] += part.table->mean_bytes(part.fields[field]) * static_cast<double>(part.table->size());
     }
@@ -64,7 +65,10 @@ class ConcatTable final : public Table {
   }
 
   Runs find_runs(std::size_t field) const override {
-    constexpr std::size_t kMostRuns = 1 << 16;  // Repeating a dataset must not take memory.
+    // Neither repeating a dataset nor joining one part at a time may take much memory.
+    constexpr std::size_t kMostRuns = 1 << 16;
+    constexpr int kDeepest = 4;
+    if (join_depth_ > kDeepest) return {};
     std::size_t count = 0;
     for (const Part& part : parts_) {
       const RowArrays* theirs = part.table->arrays(part.fields[field]);
@@ -97,6 +101,7 @@ class ConcatTable final : public Table {
     return digest;
   }
 
+  int join_depth() const override { return join_depth_; }
   double mean_bytes(std::size_t field) const override { return mean_bytes_[field]; }
 
  private:
@@ -110,6 +115,7 @@ class ConcatTable final : public Table {
 
   std::vector<Part> parts_;
   Boundaries boundaries_;
+  int join_depth_ = 0;
   // These are kept, since a table that is repeated at several levels would be asked exponentially often.
   mutable std::vector<std::atomic<std::uint64_t>> whole_digests_;  // 0 until known.
   std::vector<double> mean_bytes_;

@@ -54,6 +54,11 @@ Table::Footprint Table::footprint() const {
   return total;
 }
 
+int Table::join_depth() const {
+  const std::vector<Origin> below = schema_.size() > 0 ? origins(0) : std::vector<Origin>();
+  return below.empty() ? 0 : below[0].first->join_depth();
+}
+
 double Table::mean_row_bytes() const {
   double bytes = 0;
   for (std::size_t field = 0; field < schema_.size(); ++field) bytes += mean_bytes(field);

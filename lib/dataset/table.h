@@ -47,6 +47,8 @@ class Table {
 
   double mean_row_bytes() const;
   Footprint footprint() const;
+  // How many joins lie one inside another in it.
+  virtual int join_depth() const;
   void check_rows(std::span<const std::int64_t> rows) const;
 
  private:

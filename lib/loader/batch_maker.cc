@@ -30,7 +30,7 @@ Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shar
   const std::int64_t warm_from = is_small ? first_step + 2 * std::int64_t{options.threads} : plan->schedule.steps();
   auto lookahead = std::make_shared<Lookahead>(collator, plan, first_step, options);
   return [collator = std::move(collator), plan = std::move(plan), lookahead = std::move(lookahead), seed = options.seed,
-          stages = options.stages, warm_from](std::int64_t step, const std::atomic<bool>& stopped) {
+          stages = options.stages, warm_from](std::int64_t step, const std::function<void()>& poll) {
     Stopwatch stopwatch;
     BatchCosts costs;
     auto data = std::make_shared<BatchData>();
@@ -40,7 +40,7 @@ Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shar
     data->positions = plan->rows_of(step, data->rows);
     stopwatch.charge(costs.order, data->rows.size() * sizeof(std::int64_t));
 
-    const Lookahead::Fetched fetched = lookahead->before(step, stopped);
+    const Lookahead::Fetched fetched = lookahead->before(step, poll);
     collator->collate(*data, !fetched.start && step >= warm_from, fetched.copies, stopwatch, costs);
     lookahead->after(step, fetched, stopwatch.total(), costs.disk);
 

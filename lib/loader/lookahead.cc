@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <ctime>
-#include <stdexcept>
 #include <thread>
 #include <utility>
 
 #include "stoker/error.h"
-#include "stoker/interrupt.h"
 
 namespace stoker {
 namespace {
@@ -42,14 +40,11 @@ Lookahead::Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<c
   probe();
 }
 
-Lookahead::Fetched Lookahead::before(std::int64_t step, const std::atomic<bool>& stopped) {
+Lookahead::Fetched Lookahead::before(std::int64_t step, const std::function<void()>& poll) {
   if (!cold_.load(std::memory_order_relaxed)) return {};
   const Usage start = Usage::now();
-  start_units(step);
-  while (!readers_.wait_for(units_.last_of(step), 20ms)) {
-    if (stopped) throw std::runtime_error("the pass has stopped");
-    poll_interrupt();
-  }
+  start_units(step, poll);
+  while (!readers_.wait_for(units_.last_of(step), 20ms)) poll();
   return {start, copies_for(step)};
 }
 
@@ -88,28 +83,30 @@ void Lookahead::probe() try {
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it surfaces at the first step.
 }
 
-void Lookahead::start_units(std::int64_t step) {
+ReadPlanner::Pass Lookahead::describe_pass() const {
+  const Schedule& schedule = plan_->schedule;
+  const std::int64_t steps = schedule.steps() - first_step_;
+  const auto rows =
+      static_cast<double>(schedule.position_after(schedule.steps()) - schedule.position_after(first_step_));
+  const int ranks = static_cast<int>(plan_->sharing.world_size);
+  const std::int64_t settled = first_step_ + std::min(std::max(steps / 128, steps_in_flight_ + 1), steps - 1);
+  return {collator_->table().mean_row_bytes() * rows / ranks, ranks, in_order_, units_.last_of(settled) + 1};
+}
+
+void Lookahead::start_units(std::int64_t step, const std::function<void()>& poll) {
+  constexpr std::int64_t kMostPlannedEarly = 3;  // By one step, which has its own batch to make.
   const std::int64_t needed = units_.last_of(step);
-  const std::int64_t wanted = needed + units_.ahead();
-  if (next_unit_ > wanted) return;
+  if (next_unit_ > needed + units_.ahead()) return;
   std::unique_lock lock(planning_, std::defer_lock);
   while (!lock.try_lock()) {
     if (next_unit_ > needed) return;  // Another thread is planning later ones.
     std::this_thread::sleep_for(50us);
+    poll();
   }
-  if (!planner_) {
-    const Schedule& schedule = plan_->schedule;
-    const std::int64_t steps = schedule.steps() - first_step_;
-    const auto rows =
-        static_cast<double>(schedule.position_after(schedule.steps()) - schedule.position_after(first_step_));
-    const int ranks = static_cast<int>(plan_->sharing.world_size);
-    const std::int64_t settled = first_step_ + std::min(std::max(steps / 128, steps_in_flight_ + 1), steps - 1);
-    planner_.emplace(*collator_, units_,
-                     ReadPlanner::Pass{collator_->table().mean_row_bytes() * rows / ranks, ranks, in_order_,
-                                       units_.last_of(settled) + 1});
-  }
-  for (std::int64_t unit = std::max(next_unit_.load(), units_.first_of(step)); unit <= wanted; next_unit_ = ++unit) {
-    ReadPlanner::Reads reads = planner_->plan(unit);
+  if (!planner_) planner_.emplace(*collator_, units_, describe_pass());
+  const std::int64_t last = std::min(needed + units_.ahead(), std::max(needed, next_unit_ - 1) + kMostPlannedEarly);
+  for (std::int64_t unit = std::max(next_unit_.load(), units_.first_of(step)); unit <= last; next_unit_ = ++unit) {
+    ReadPlanner::Reads reads = planner_->plan(unit, poll);
     if (reads.direct) {
       const std::scoped_lock copying(copying_);
       copies_[unit] = std::move(reads.direct);
@@ -135,12 +132,15 @@ Readers::Job Lookahead::counting_reads(Readers::Job job) {
 
 Collator::Copies Lookahead::copies_for(std::int64_t step) {
   const std::scoped_lock lock(copying_);
-  // The prefetcher admits no step before the one this far behind it has been delivered.
-  const std::int64_t oldest = std::max(step - steps_in_flight_, first_step_);
-  copies_.erase(copies_.begin(), copies_.lower_bound(units_.first_of(oldest)));
   Collator::Copies copies;
   const auto end = copies_.upper_bound(units_.last_of(step));
   for (auto entry = copies_.lower_bound(units_.first_of(step)); entry != end; ++entry) copies.push_back(entry->second);
+
+  // Warm steps do not come here, but the prefetcher admits none before the one this far behind has been delivered.
+  first_unserved_ = std::max(first_unserved_, step - steps_in_flight_);
+  for (served_.insert(step); !served_.empty() && *served_.begin() <= first_unserved_; served_.erase(served_.begin()))
+    first_unserved_ = std::max(first_unserved_, *served_.begin() + 1);
+  copies_.erase(copies_.begin(), copies_.lower_bound(units_.first_of(first_unserved_)));
   return copies;
 }
 

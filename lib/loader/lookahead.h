@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "lib/loader/collator.h"
 #include "lib/loader/read_planner.h"
@@ -35,14 +37,15 @@ class Lookahead {
   Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan, std::int64_t first_step,
             const LoaderOptions& options);
 
-  // Call these around collating a step's rows. The first waits until they have been read, or throws once `stopped`.
-  Fetched before(std::int64_t step, const std::atomic<bool>& stopped);
+  // Call these around collating a step's rows. The first waits until they have been read, and calls `poll` meanwhile.
+  Fetched before(std::int64_t step, const std::function<void()>& poll);
   void after(std::int64_t step, const Fetched& fetched, Clock::duration elapsed, Cost& disk);
 
  private:
   bool has_faulted(const Usage& now) const;
   void probe();
-  void start_units(std::int64_t step);
+  void start_units(std::int64_t step, const std::function<void()>& poll);
+  ReadPlanner::Pass describe_pass() const;
   Readers::Job counting_reads(Readers::Job job);
   Collator::Copies copies_for(std::int64_t step);
 
@@ -63,6 +66,8 @@ class Lookahead {
 
   std::mutex copying_;
   std::map<std::int64_t, std::shared_ptr<const DirectPages>> copies_;
+  std::int64_t first_unserved_ = first_step_;  // The first step that has yet to take its copies.
+  std::set<std::int64_t> served_;              // Those after it that have.
 
   Readers readers_;  // Last, so that they stop first.
 };

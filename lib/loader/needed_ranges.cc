@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "lib/storage/shard_header.h"
@@ -10,7 +11,7 @@
 namespace stoker {
 namespace {
 
-constexpr std::size_t kRowsPerLocate = 2048;
+constexpr std::size_t kRowsPerLocate = 512;
 
 // Joins `range` to `last` if they overlap, or share or touch a page.
 bool join(Range& last, const Range& range) {
@@ -47,23 +48,30 @@ void add_cells(const Cells& cells, bool are_copied, NeededRanges& needed) {
 
 }  // namespace
 
-NeededRanges::NeededRanges(const Collator& collator, const ReadUnits& units, std::int64_t unit) {
+NeededRanges needed_ranges(const Collator& collator, const ReadUnits& units, std::int64_t unit, std::size_t most_pins,
+                           const std::function<void(const NeededRanges&)>& spill) {
+  NeededRanges needed;
+  const auto finish = [&] {
+    sort_and_merge(needed.copied);
+    sort_and_merge(needed.others);
+    return std::exchange(needed, {});
+  };
   std::vector<Cells> located;
   try {
     for (const std::vector<std::size_t>& fields : collator.field_groups()) {
       located.resize(fields.size(), {.cells = {}, .dims = {}, .keep_sources = true});
       units.for_each_rows(unit, [&](std::span<const std::int64_t> rows) {
         for (std::size_t done = 0; done < rows.size(); done += kRowsPerLocate) {
-          collator.table().locate(rows.subspan(done, std::min(kRowsPerLocate, rows.size() - done)), fields, located,
-                                  pins);
-          for (std::size_t f = 0; f < fields.size(); ++f) add_cells(located[f], collator.copies(fields[f]), *this);
+          const auto some = rows.subspan(done, std::min(kRowsPerLocate, rows.size() - done));
+          collator.table().locate(some, fields, located, needed.pins);
+          for (std::size_t f = 0; f < fields.size(); ++f) add_cells(located[f], collator.copies(fields[f]), needed);
+          if (needed.pins.size() > most_pins) spill(finish());
         }
       });
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
-  sort_and_merge(copied);
-  sort_and_merge(others);
+  return finish();
 }
 
 }  // namespace stoker

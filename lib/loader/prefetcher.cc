@@ -8,6 +8,7 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -75,10 +76,13 @@ class Prefetcher::Ring {
       const void* outer = std::exchange(helped_ring, this);
       std::optional<std::int64_t> step;
       const auto claimed = [&] { return (step = claim()) || unclaimed_ >= end_; };
+      const auto until_stopped = [this] {
+        if (stopped_) throw std::runtime_error("the pass has stopped");
+      };
       Kept kept;
       while (spin_until(claimed, consumer_hungry_ ? kPatience : kPatienceWithConsumer) && step) {
         while (!kept.empty() && kept.front().first + 2 < wanted_.load(std::memory_order_relaxed)) kept.pop_front();
-        build(*make, *step, &kept);
+        build(*make, *step, until_stopped, &kept);
       }
       kept.clear();
       helped_ring = outer;
@@ -100,7 +104,7 @@ class Prefetcher::Ring {
       consumer_hungry_ = hungry;
     while (!ready()) {
       if (const auto other = claim()) {
-        build(*make_, *other, nullptr);
+        build_for_self(*other);
       } else if (!spin_until(ready)) {
         std::unique_lock lock(mutex_);
         consumer_asleep_ = true;
@@ -153,10 +157,25 @@ class Prefetcher::Ring {
     return std::nullopt;
   }
 
-  void build(const Make& make, std::int64_t step, Kept* kept) {
+  // An interrupt is for now, and not for the later step that met it.
+  void build_for_self(std::int64_t step) {
+    std::exception_ptr interrupt;
+    const auto until_interrupted = [&interrupt] {
+      try {
+        poll_interrupt();
+      } catch (...) {
+        interrupt = std::current_exception();
+        throw;
+      }
+    };
+    build(*make_, step, until_interrupted, nullptr);
+    if (interrupt) std::rethrow_exception(interrupt);
+  }
+
+  void build(const Make& make, std::int64_t step, const std::function<void()>& poll, Kept* kept) {
     Slot& slot = slots_[step % std::ssize(slots_)];
     try {
-      const MadeBatch& made = slot.made.emplace(make(step, stopped_));
+      const MadeBatch& made = slot.made.emplace(make(step, poll));
       make_room_for(made.bytes);
       if (kept != nullptr && made.bytes <= kLargestKept && made.costs.stages.empty())
         kept->emplace_back(step, made.batch);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -21,8 +20,8 @@ struct MadeBatch {
 // Makes batches ahead of one consumer, on helpers and on the consumer's own thread, and delivers them in order.
 class Prefetcher {
  public:
-  // Once `stopped` is set, nobody wants the batch, and it may throw.
-  using Make = std::function<MadeBatch(std::int64_t step, const std::atomic<bool>& stopped)>;
+  // A long wait calls `poll`, which throws once nobody wants the batch.
+  using Make = std::function<MadeBatch(std::int64_t step, const std::function<void()>& poll)>;
   struct Bounds {
     std::int64_t batches;
     std::uint64_t bytes;

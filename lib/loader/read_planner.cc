@@ -15,6 +15,7 @@ namespace {
 constexpr double kMostReadEarly = std::uint64_t{8} << 30;
 constexpr std::size_t kLongRange = 64 << 10;
 constexpr std::size_t kAdviceBytesPerJob = 1 << 20;
+constexpr std::size_t kMostPins = 8192;
 constexpr std::size_t kMostStretchesKept = 1 << 14;
 
 void add_advice(const Ranges& ranges, const std::shared_ptr<const Pins>& pins, std::vector<Readers::Job>& jobs) {
@@ -48,8 +49,14 @@ bool ReadPlanner::reads_stretches(const Range& range, std::int64_t unit) const {
   return pass_.in_order && range.bytes.size() >= kHugePageSize;
 }
 
-ReadPlanner::Reads ReadPlanner::plan(std::int64_t unit) {
-  NeededRanges needed(collator_, units_, unit);
+ReadPlanner::Reads ReadPlanner::plan(std::int64_t unit, const std::function<void()>& poll) {
+  // Jobs keep their shards mapped. Where a unit has too many, this thread advises at once, and lets them go.
+  NeededRanges needed = needed_ranges(collator_, units_, unit, kMostPins / (units_.ahead() + 2), [&](const auto& some) {
+    for (const Ranges* ranges : {&some.others, &some.copied}) {
+      for (const Range& range : *ranges) will_need(range.bytes);
+    }
+    poll();
+  });
   const auto pins = std::make_shared<const Pins>(std::move(needed.pins));
   Ranges direct;
   Ranges stretches;

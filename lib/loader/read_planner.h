@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <set>
 #include <vector>
 
@@ -34,8 +34,8 @@ class ReadPlanner {
   // The collator and the units must outlive it.
   ReadPlanner(const Collator& collator, const ReadUnits& units, const Pass& pass);
 
-  // Call it for the units in order.
-  Reads plan(std::int64_t unit);
+  // Call it for the units in order. It calls `poll` if it takes long.
+  Reads plan(std::int64_t unit, const std::function<void()>& poll);
   std::size_t threads() const;
 
  private:

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "lib/tensor/value_layout.h"
 #include "stoker/schema.h"
 
 // Reading has two steps: locating values, which touches only indexes, and then using their bytes.
@@ -75,11 +76,10 @@ struct Cells {
   }
   // Whether there are some, and they lie in place just as a stacked tensor's rows would.
   bool form_array(const Field& field) const {
-    const int bits = dtype_info(field.dtype).bits;
     const auto is_plain = [](const Cell& c) { return c.present() && (c.source == nullptr || c.source->is_in_place()); };
     const auto apart = [](const Cell& a, const Cell& b) { return a.data + a.size != b.data; };
-    return !cells.empty() && field.shape.is_fixed() && (bits >= 8 || (bits == 4 && field.shape.size() % 2 == 0)) &&
-           std::ranges::all_of(cells, is_plain) && std::ranges::adjacent_find(cells, apart) == cells.end();
+    return !cells.empty() && slices_are_rows(field.dtype, field.shape) && std::ranges::all_of(cells, is_plain) &&
+           std::ranges::adjacent_find(cells, apart) == cells.end();
   }
 
   std::vector<Cell> cells;

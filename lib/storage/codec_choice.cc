@@ -23,7 +23,7 @@ constexpr std::uint64_t kSmallestMeanValue = 12;  // A frame's own header takes 
 constexpr std::uint64_t kLargestDictionaryValue = 16 << 10;
 constexpr std::uint64_t kMeasuredBytes = 512 << 10;
 constexpr std::uint64_t kTrainingBytes = 2 << 20;
-constexpr std::uint64_t kLargestDictionary = 32 << 10;
+constexpr std::uint64_t kLargestDictionary = 96 << 10;
 constexpr std::uint64_t kSmallestDictionary = 512;
 
 // The frames that lie at evenly spaced bytes of the column, starting `phase` of the way into the first gap.
@@ -98,7 +98,10 @@ std::optional<CodecChoice> choose_codec(const Column& column, int level) {
   const std::uint64_t capacity = std::min(total / 64, kLargestDictionary);
   if (mean_frame <= kLargestDictionaryValue && capacity >= kSmallestDictionary) {
     const Sample training = sample_frames(column, mean_frame, std::min(kTrainingBytes, total / 2), 0.5);
-    consider({best.planes, train_dictionary(training, best.planes, capacity)});
+    // Planes help to code values, but hide the runs of them that a dictionary would find.
+    const std::uint32_t planes = best.planes;
+    consider({1, train_dictionary(training, 1, capacity)});
+    if (planes > 1) consider({planes, train_dictionary(training, planes, capacity)});
   }
   return best_share <= kWorthCompressing ? std::optional(std::move(best)) : std::nullopt;
 }

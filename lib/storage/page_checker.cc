@@ -13,7 +13,7 @@ PageChecker::PageChecker(std::span<const std::byte> file, const ShardHeader& hea
     : file_(file),
       body_end_(header.body_end),
       salt_(header.page_salt),
-      enabled_(enabled),
+
       checked_(header.pages() / 64 + 1) {
   if (!enabled) std::ranges::fill(checked_, ~std::uint64_t{0});
 }
@@ -34,7 +34,7 @@ bool PageChecker::is_sound(std::uint64_t page, const std::byte* bytes) const {
 }
 
 bool PageChecker::check_copy(std::uint64_t first_page, std::span<const std::byte> copy) const {
-  for (std::size_t at = 0; enabled_ && at < copy.size(); at += kPageSize) {
+  for (std::size_t at = 0; at < copy.size(); at += kPageSize) {
     if (at + kPageSize < copy.size()) prefetch(&copy[at + kPageSize], kPageSize);
     if (!is_sound(first_page + at / kPageSize, &copy[at])) return false;
   }

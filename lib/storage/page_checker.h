@@ -30,6 +30,7 @@ class PageChecker {
   // Checks every page of the extent, and returns whether all are sound.
   [[nodiscard]] bool check(Extent extent) const;
   // The same for whole pages that were read elsewhere. That says nothing of the mapped ones.
+  // It is done even where checks are off, since only it shows that they came from the same file.
   [[nodiscard]] bool check_copy(std::uint64_t first_page, std::span<const std::byte> copy) const;
   std::span<const std::byte> checksums_of(Extent extent) const;
 
@@ -40,7 +41,6 @@ class PageChecker {
   std::span<const std::byte> file_;
   std::uint64_t body_end_;
   std::uint64_t salt_;
-  bool enabled_;
   mutable std::vector<std::atomic<std::uint64_t>> checked_;
 };
 

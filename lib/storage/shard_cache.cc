@@ -80,10 +80,10 @@ const Shard& ShardCache::map(std::size_t ordinal, Pins& pins) const {
   const Key key{this, ordinal};
   Mappings& all = mappings();
   const auto find = [&]() -> const Shard* {
-    const auto entry = all.recent.find(key);
-    if (entry == all.recent.end()) return resident_[ordinal];
-    if (pins.empty() || pins.back() != entry->second) pins.push_back(entry->second);
-    return entry->second.get();
+    std::shared_ptr<const Shard> alive = passing_.empty() ? nullptr : passing_[ordinal].lock();
+    const Shard* shard = alive ? alive.get() : resident_[ordinal].load();
+    if (alive && (pins.empty() || pins.back() != alive)) pins.push_back(std::move(alive));
+    return shard;
   };
   if (const std::scoped_lock lock(all.mutex); const Shard* shard = find()) return *shard;
 
@@ -101,7 +101,8 @@ const Shard& ShardCache::map(std::size_t ordinal, Pins& pins) const {
     all.oldest_first.pop_front();
   }
   all.recent_usage.add(*opened, 1);
-  all.recent.emplace(key, std::move(opened));
+  passing_.resize(resident_.size());
+  passing_[ordinal] = all.recent.emplace(key, std::move(opened)).first->second;
   all.oldest_first.push_back(key);
   return *find();
 }

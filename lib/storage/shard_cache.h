@@ -47,6 +47,7 @@ class ShardCache {
 
   Open open_;
   mutable std::vector<std::atomic<const Shard*>> resident_;
+  mutable std::vector<std::weak_ptr<const Shard>> passing_;  // The others, so that none is mapped twice at once.
 };
 
 }  // namespace stoker

@@ -42,12 +42,12 @@ class Body {
 
   void align(std::uint64_t alignment) { add_piece(std::span(kZeros).first(round_up(size(), alignment) - size())); }
 
-  void find(Extent extent, Pieces& found) const {
-    found.clear();
+  void append_to(ByteBuffer& out, Extent extent) const {
     for (auto i = std::ranges::upper_bound(starts_, extent.offset) - starts_.begin() - 1; extent.size > 0; ++i) {
       const auto rest = pieces_[i].subspan(extent.offset - starts_[i]);
-      found.push_back(rest.first(std::min(rest.size(), extent.size)));
-      extent = {extent.offset + found.back().size(), extent.size - found.back().size()};
+      const std::uint64_t size = std::min(rest.size(), extent.size);
+      out.append(rest.first(size));
+      extent = {extent.offset + size, extent.size - size};
     }
   }
 
@@ -63,18 +63,15 @@ class Body {
 
 void write_stripe(const File& file, const Body& body, std::uint64_t start, std::span<std::uint64_t> checksums) {
   const Extent stripe{start, std::min(kStripeSize, body.size() - start)};
-  Pieces pieces;
-  ByteBuffer joined;
+  // What is hashed must be what is written, even if another thread of the caller's changes borrowed bytes meanwhile.
+  thread_local ByteBuffer copy;
+  copy.truncate(0);
   for (std::uint64_t page = start / kPageSize; page * kPageSize < stripe.end(); ++page) {
-    body.find(page_extent(page, body.size()), pieces);
-    if (pieces.size() != 1) {
-      joined.truncate(0);
-      for (const auto piece : pieces) joined.append(piece);
-    }
-    checksums[page] = hash64(pieces.size() == 1 ? pieces[0] : joined.bytes());
+    const Extent covered = page_extent(page, body.size());
+    body.append_to(copy, {page * kPageSize, covered.end() - page * kPageSize});
+    checksums[page] = hash64(copy.bytes().last(covered.size));
   }
-  body.find(stripe, pieces);
-  file.write(start, pieces);
+  file.write(start, copy.bytes());
   if (stripe.size == kStripeSize) file.start_sync(start, stripe.size);
 }
 

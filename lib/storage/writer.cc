@@ -7,6 +7,7 @@
 #include "lib/storage/shard_queue.h"
 #include "lib/storage/transaction.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/value_layout.h"
 #include "stoker/interrupt.h"
 #include "stoker/limits.h"
 
@@ -27,7 +28,8 @@ WriterOptions checked(WriterOptions options) {
 }
 
 bool is_array(const Column& column) {
-  return column.uniform() && column.typed() && dtype_info(column.dtype()).bits >= 8 && column.shape().rank() < kMaxRank;
+  return column.uniform() && column.typed() && slices_are_rows(column.dtype(), column.shape()) &&
+         column.shape().rank() < kMaxRank;
 }
 
 // Some rows of an array, which still owns their bytes.

@@ -8,11 +8,6 @@
 namespace stoker {
 namespace {
 
-// Whether slices of this shape lie in a stacked tensor just as they do in a column.
-bool slices_are_rows(DType dtype, const Shape& slice) {
-  return !is_text(dtype) && (dtype_info(dtype).bits != 4 || slice.size() % 2 == 0);
-}
-
 Shape slice_shape(const Tensor& tensor) {
   if (!tensor.defined() || tensor.shape().rank() == 0) {
     fail(ErrorCode::mismatch, "a scalar has no first dimension to take rows from");

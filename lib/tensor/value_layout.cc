@@ -35,6 +35,10 @@ std::string_view text_element(std::span<const std::byte> bytes, std::int64_t cou
   return {reinterpret_cast<const char*>(texts.data()) + first, end - first};
 }
 
+bool slices_are_rows(DType dtype, const Shape& slice) {
+  return !is_text(dtype) && slice.is_fixed() && (dtype_info(dtype).bits != 4 || slice.size() % 2 == 0);
+}
+
 void free_differing_dims(Shape& shape, std::span<const std::int64_t> dims) {
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     if (shape.dims()[axis] != dims[axis]) shape.set(axis, kFree);

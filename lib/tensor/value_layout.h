@@ -24,4 +24,7 @@ std::string_view text_element(std::span<const std::byte> bytes, std::int64_t cou
 // Widens `shape` to cover `dims`, which has the same rank.
 void free_differing_dims(Shape& shape, std::span<const std::int64_t> dims);
 
+// Whether slices of this shape lie in a stacked tensor just as they do in a column.
+bool slices_are_rows(DType dtype, const Shape& slice);
+
 }  // namespace stoker

@@ -85,8 +85,8 @@ class BoundWriter {
         at(writer().size(), columns[i].first,
            [&] { columns[i].second = Column::stacked(to_tensor(sources[i][nb::slice(first, first + count)])); });
       }
-      without_gil(
-          [&] { then_commit&& first + count == rows ? writer().commit(columns) : writer().append_columns(columns); });
+      const bool commits = then_commit && first + count == rows;
+      without_gil([&] { return commits ? writer().commit(columns) : writer().append_columns(columns); });
       for (auto& [name, column] : columns) column.clear();
       first += count;
       if (first < rows && PyErr_CheckSignals() != 0) throw nb::python_error();

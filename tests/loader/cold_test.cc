@@ -1,7 +1,9 @@
 #include <catch2/generators/catch_generators.hpp>
+#include <utility>
 
 #include "lib/storage/machine.h"
 #include "lib/storage/mapping.h"
+#include "lib/storage/shard_cache.h"
 #include "tests/support/fixtures.h"
 
 namespace stoker::testing {
@@ -106,6 +108,32 @@ TEST_CASE_METHOD(Cold, "some fields, some rows or one rank's share read little m
     epoch_of(data, ranked);
     CHECK(cached_bytes() < 1.2 * share);
   }
+}
+
+TEST_CASE_METHOD(Cold, "a cold epoch has the right rows when no shard can stay mapped") {
+  const MappingBudget real = std::exchange(resident_budget(), {0, 0});
+  const std::shared_ptr<void> restore(nullptr, [&](void*) { resident_budget() = real; });
+  usable_memory() = GENERATE(1e10, kSmallMemory);
+  const std::int64_t batch_size = GENERATE(7, 640);
+  Loader loader(Dataset::open(path()),
+                {.batch_size = batch_size, .shuffle = Shuffle::global, .collate = Collate::stack});
+  check_epoch(loader);
+}
+
+TEST_CASE_METHOD(Cold, "a shard that is replaced while it is open lends no rows, even with checksums off") {
+  const std::vector shards = inspect(path()).shards;
+  std::vector<Dataset> parts;  // Together they are too large for memory.
+  for (int i = 0; i < 3; ++i) {
+    const Dataset shard = Dataset::open(shards[0], {.checksums = false});
+    REQUIRE(shard[0] == row(0));
+    parts.push_back(shard.take(Slice{2, shard.size() - 2}));
+  }
+  std::filesystem::rename(shards[1], shards[0]);
+  usable_memory() = kSmallMemory;
+  std::int64_t rows = 0;
+  for (const Batch& batch : Loader(Dataset::concat(parts), {.collate = Collate::stack}))
+    REQUIRE(batch[0] == row(2 + rows++ % parts[0].size()));
+  CHECK(rows == 3 * parts[0].size());
 }
 
 TEST_CASE_METHOD(Cold, "damage that is read ahead surfaces at its own row") {

@@ -199,3 +199,21 @@ def test_a_generator_column_is_written_as_it_comes(tmp_path):
     assert [(row["n"], row["image"][-1], row["text"]) for row in stoker.open(tmp_path)] == [
         (row, row, str(row)) for row in range(40)
     ]
+
+
+def test_an_array_that_another_thread_changes_still_gives_a_sound_dataset(tmp_path):
+    array, done = np.zeros((4000, 4096), np.uint8), threading.Event()
+
+    def change():
+        while not done.is_set():
+            np.add(array, 1, out=array)
+
+    changer = threading.Thread(target=change)
+    changer.start()
+    try:
+        data = stoker.write(tmp_path / "data", {"x": array}, shard_size=4 << 20)
+    finally:
+        done.set()
+        changer.join()
+    assert data[:]["x"].shape == array.shape
+    assert stoker.verify(tmp_path / "data") == []

@@ -4,6 +4,7 @@ import argparse
 import collections
 import functools
 import json
+import math
 import os
 import statistics
 import sys
@@ -18,7 +19,7 @@ import stoker
 from in_cpp import in_cpp
 from peers import numpy_gather, ours, torch_gather
 from prepare import prepare
-from timing import Batches, Passes, steady_rate
+from timing import Batches, Passes, steady_rate, time_pass
 from warm import lock_in_memory
 from workloads import BATCH_SIZES, Workload, numpy_folder
 
@@ -137,7 +138,28 @@ def windows(subject: Subject) -> Iterator[Comparison]:
         yield contenders, [Line(f"windows of {length}", "slicing a numpy.memmap", 5)]
 
 
-SECTIONS = {section.__name__: section for section in (loading, writing, indexing, windows)}
+def cold(subject: Subject) -> Iterator[Comparison]:
+    """Whole epochs, from opening the files on. Nothing else may have them mapped."""
+
+    def rate(folder: Path, batches: Callable[[Path], Batches]) -> float:
+        os.sync()
+        for file in folder.iterdir():
+            with file.open("rb") as opened:
+                os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return timed(lambda: time_pass(batches(folder), len(workload), workload.batch_size, math.inf), len(workload))
+
+    workload = subject.workload
+    if workload.name == "B":
+        contenders: dict[str, Contender] = {
+            "cold epoch": lambda: rate(subject.packed, lambda folder: ours.batches(folder, workload)),
+            "cold numpy.memmap": lambda: rate(
+                subject.files, lambda folder: numpy_gather.settings(folder, workload)["take_into"]()
+            ),
+        }
+        yield contenders, [Line("cold epoch", "cold numpy.memmap", 4)]
+
+
+SECTIONS = {section.__name__: section for section in (cold, loading, writing, indexing, windows)}
 
 
 def compare(contenders: dict[str, Contender], lines: list[Line], runs: int) -> Iterator[dict[str, Any]]:
@@ -168,7 +190,7 @@ def main() -> None:
     for section in args.sections.split(","):
         for name in args.workloads.split(","):
             subject = Subject(prepare(args.data, name), args.data / name, numpy_folder(args.data, name), args.tool)
-            _locked = lock_in_memory(subject.packed, subject.files)
+            _locked = section != "cold" and lock_in_memory(subject.packed, subject.files)
             for contenders, lines in SECTIONS[section](subject):
                 for result in compare(contenders, lines, args.runs):
                     results.append({"section": section, "workload": name} | result)
