@@ -58,6 +58,8 @@ def seconds(run: Callable[[], object], source: Path, output: Path) -> float:
     for path in files_of(source):
         with path.open("rb", 0) as file:
             drain(file)
+    # A virtual machine may hand free memory back to its host, and whoever touches it next runs at a third of the speed.
+    np.ones(2 << 30, np.uint8)
     start = time.perf_counter()
     run()
     return time.perf_counter() - start
