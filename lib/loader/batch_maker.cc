@@ -13,6 +13,14 @@ std::uint64_t stacked_bytes(const Batch& batch) {
   return bytes;
 }
 
+// Checking ahead holds up the step that starts it. In a tiny table that is a millisecond, which only the first step is
+// spared. Otherwise each thread gets two steps to notice a cold cache, and in a large table it would not pay for long.
+std::int64_t steps_before_checking_ahead(const Table& table, const PassPlan& plan, int threads) {
+  const double bytes = table.mean_row_bytes() * static_cast<double>(table.size());
+  if (bytes <= 64 << 20) return 1;
+  return bytes <= 1 << 30 ? 2 * std::int64_t{threads} : plan.schedule.steps();
+}
+
 void add(const Cost& cost, double& seconds, std::uint64_t& bytes) {
   seconds += std::chrono::duration<double>(cost.time).count();
   bytes += cost.bytes;
@@ -24,10 +32,7 @@ void add(const Cost& cost, StageCost& total) { add(cost, total.seconds, total.by
 
 Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan,
                              std::int64_t first_step, const LoaderOptions& options) {
-  // A thread needs two steps to notice that its pages come from the disk. In a large table, checking ahead would
-  // slow down many steps before it paid.
-  const bool is_small = collator->table().mean_row_bytes() * static_cast<double>(collator->table().size()) <= 1 << 30;
-  const std::int64_t warm_from = is_small ? first_step + 2 * std::int64_t{options.threads} : plan->schedule.steps();
+  const std::int64_t warm_from = first_step + steps_before_checking_ahead(collator->table(), *plan, options.threads);
   auto lookahead = std::make_shared<Lookahead>(collator, plan, first_step, options);
   return [collator = std::move(collator), plan = std::move(plan), lookahead = std::move(lookahead), seed = options.seed,
           stages = options.stages, warm_from](std::int64_t step, const std::function<void()>& poll) {

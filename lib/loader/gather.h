@@ -10,7 +10,7 @@
 namespace stoker {
 
 // The CPU follows the rest of a row by itself.
-inline void prefetch_start(const std::byte* row, std::size_t size) { prefetch(row, std::min<std::size_t>(size, 256)); }
+inline void prefetch_start(const std::byte* row, std::size_t size) { prefetch(row, std::min<std::size_t>(size, 512)); }
 
 inline constexpr std::size_t kRowsAhead = 8;
 

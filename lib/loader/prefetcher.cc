@@ -38,7 +38,7 @@ bool spin_until(const Condition& holds, Clock::duration patience = kPatience) {
 // A helper holds on to its small batches until the consumer has moved on, and so is the one that frees them. Otherwise
 // the two would fight over the lock of the helper's heap, which takes longer than making such a batch.
 using Kept = std::deque<std::pair<std::int64_t, Batch>>;
-constexpr std::uint64_t kLargestKept = 64 << 10;
+constexpr std::uint64_t kLargestKept = 1 << 20;
 
 thread_local const void* helped_ring = nullptr;
 

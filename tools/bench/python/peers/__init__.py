@@ -28,7 +28,7 @@ PEERS = {
     "dataloader": Peer("PyTorch DataLoader", ["torch"]),
     "ffcv": Peer(
         "FFCV",
-        ["ffcv", "numba", "opencv-python-headless", "setuptools", "torch"],
+        ["ffcv", "numba", "opencv-python-headless", "pillow", "setuptools", "torch"],
         takes_ragged=False,
     ),
     "tensordict": Peer("TensorDict", ["tensordict"], takes_ragged=False),
