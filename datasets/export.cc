@@ -9,6 +9,8 @@
 #include "datasets/io/output_file.h"
 #include "datasets/recognize.h"
 #include "lib/storage/file.h"
+#include "lib/storage/manifest.h"
+#include "lib/storage/preamble.h"
 #include "stoker/interrupt.h"
 #include "stoker/pack.h"
 
@@ -84,6 +86,9 @@ Progress export_dataset(const Dataset& dataset, const std::filesystem::path& des
                         const ExportOptions& options) {
   const auto write = [&] {
     const Format& format = sink_format(destination, options.format);
+    if (destination.filename() == kManifestName || is_shard_name(destination.filename().native())) {
+      fail(ErrorCode::invalid_argument, "this name is for a dataset's own files. Choose another.");
+    }
     if (options.one_row && dataset.size() != 1) {
       fail(ErrorCode::mismatch, "--one-row needs a dataset of one row, and this has ", dataset.size());
     }

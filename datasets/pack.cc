@@ -1,10 +1,13 @@
 #include "stoker/pack.h"
 
+#include <algorithm>
 #include <set>
 
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
+#include "datasets/io/listing.h"
 #include "datasets/reader.h"
+#include "lib/storage/preamble.h"
 
 namespace stoker {
 namespace {
@@ -46,7 +49,10 @@ Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path
     progress = {progress.rows + row_count(*block), progress.bytes + byte_count(*block), reader.progress()};
     if (options.progress) options.progress(progress);
   }
-  if (!has_fields) fail(ErrorCode::corrupt, reader.current(), ": it is empty: there is no field to pack");
+  // A file with no field is more likely a mistake than a dataset with none is.
+  const auto is_dataset = [](const Input& input) { return is_file(input.path / kManifestName); };
+  if (!has_fields && !std::ranges::all_of(inputs, is_dataset))
+    fail(ErrorCode::corrupt, reader.current(), ": it is empty: there is no field to pack");
   in_context([&] { check_appended_metadata(old_metadata, reader.findings().metadata, destination); }, reader.current());
   write_metadata(reader.findings(), options.writer.metadata, writer);
   writer.commit();

@@ -49,6 +49,19 @@ Column slice(const std::shared_ptr<Columns>& block, const Column& column, std::i
   return part;
 }
 
+// Damage may be no worse than two swapped names, so saving the other rows must not delete the shards.
+void check_kept(const std::vector<SourceFile>& files, const std::filesystem::path& destination) {
+  for (const SourceFile& file : files) {
+    const std::filesystem::path whole = std::filesystem::absolute(file.path);
+    std::error_code missing;
+    if (std::filesystem::equivalent(whole.extension() == ".shard" ? whole.parent_path() : whole, destination,
+                                    missing)) {
+      fail(ErrorCode::invalid_argument, destination,
+           ": --skip-damaged cannot write onto its own source. Pack into a new folder.");
+    }
+  }
+}
+
 }  // namespace
 
 Reader::Reader(const std::vector<Input>& inputs, const SourceOptions& options, Survey survey,
@@ -59,6 +72,7 @@ Reader::Reader(const std::vector<Input>& inputs, const SourceOptions& options, S
     warnings_.push_back(text);
   };
   std::vector<SourceFile> files = expand_inputs(inputs, options_, destination);
+  if (options_.skip_damaged) check_kept(files, destination);
   if (files.empty()) fail(ErrorCode::not_found, inputs.front().path, ": it holds no rows");
   check_token_options(files, options_);
   Links chains = links_by_name(std::move(files));

@@ -10,11 +10,7 @@
 namespace stoker {
 
 PageChecker::PageChecker(std::span<const std::byte> file, const ShardHeader& header, bool enabled)
-    : file_(file),
-      body_end_(header.body_end),
-      salt_(header.page_salt),
-
-      checked_(header.pages() / 64 + 1) {
+    : file_(file), body_end_(header.body_end), salt_(header.page_salt), checked_(header.pages() / 64 + 1) {
   if (!enabled) std::ranges::fill(checked_, ~std::uint64_t{0});
 }
 

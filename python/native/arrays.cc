@@ -111,6 +111,8 @@ bool is_shared_as_is(nb::handle value) {
 
 Tensor from_numpy(nb::handle value) {
   const DType dtype = numpy_dtype(value);
+  // A broadcast array may be far past the limit, and must be refused before it is copied.
+  if (PyArray_Check(value.ptr())) byte_size(dtype, {PyArray_SIZE(as_array(value))});
   const nb::object holder =
       is_laid_out_as_tensor(value)
           ? nb::borrow(value)

@@ -60,6 +60,8 @@ class BoundWriter {
   // Each column is a list of values or an array of numbers, and has `rows` rows.
   void append_columns(const nb::dict& given, std::int64_t rows, bool then_commit) {
     const Turnstile::Turn turn(turnstile_);
+    if (rows > kMaxRows - writer().size())
+      fail(ErrorCode::limit, path_, ": a dataset may have at most ", kMaxRows, " rows");
     Columns columns;
     std::vector<nb::object> sources;
     std::vector<LiteralType> types;
@@ -91,6 +93,11 @@ class BoundWriter {
       first += count;
       if (first < rows && PyErr_CheckSignals() != 0) throw nb::python_error();
     } while (first < rows);
+  }
+
+  // The writer would say so too, but only once they were all converted.
+  void check_field_count(std::size_t count) const {
+    if (count > kMaxFields) fail(ErrorCode::limit, path_, ": a dataset may have at most ", kMaxFields, " fields");
   }
 
   template <typename Work>
@@ -143,6 +150,7 @@ class BoundWriter {
   void add_values(nb::handle row, const std::string& prefix, std::vector<std::pair<std::string, Tensor>>& values) {
     if (prefix.size() > kMaxNameBytes)
       fail(ErrorCode::limit, path_, ": row ", writer().size(), " is nested too deeply");
+    check_field_count(values.size() + nb::len(row));
     for (const nb::handle key : row) {
       const nb::object value = row[key];
       const std::string name = prefix + field_name(key, writer().size());
@@ -185,6 +193,7 @@ void bind_writer(nb::module_& module) {
       .def(nb::init<const std::filesystem::path&, nb::dict>())
       .def("append_row", &BoundWriter::append_row)
       .def("append_columns", &BoundWriter::append_columns)
+      .def("check_field_count", &BoundWriter::check_field_count)
       .def("append_arrow",
            [](BoundWriter& self, const nb::capsule& capsule) {
              self.change([stream = stream_in(capsule)](Writer& writer) { append_arrow(writer, stream); });

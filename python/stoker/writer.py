@@ -160,6 +160,7 @@ class Writer:
 
     def _columns(self, data: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Column]]:
         """Each field as an array of numbers, a list, or an iterator if its values are made on demand."""
+        self._native.check_field_count(len(data))
         for key, values in data.items():
             name = prefix + key if prefix else key
             if is_array(values):

@@ -145,3 +145,14 @@ def test_a_zip_whose_directory_points_past_its_end_is_refused(tool):
     for offset in 0xFFFFFFFF, 0x7FFFFFFF:
         Path("a.npz").write_bytes(whole[:-6] + struct.pack("<I", offset) + bytes(6))
         tool.refuse("a.npz", says=["a.npz"])
+
+
+@pytest.mark.parametrize("padding", range(1, 8))
+def test_values_at_an_unaligned_offset_are_read_and_cast(tool, padding):
+    values = np.arange(12.0).reshape(3, 4)
+    header = b"{'descr': '<f8', 'fortran_order': True, 'shape': (3, 4)}".ljust(117 + padding) + b"\n"
+    Path("x.npy").write_bytes(b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + values.tobytes("F"))
+    assert np.array_equal(tool.pack("x.npy", "--cast", "x=float32")[:]["x"], values)
+    header = b'{"x": {"dtype": "F64", "shape": [3, 4], "data_offsets": [0, 96]}}'.ljust(72 + padding)
+    Path("x.safetensors").write_bytes(struct.pack("<Q", len(header)) + header + values.tobytes())
+    assert np.array_equal(tool.pack("x.safetensors", "--cast", "x=float32")[0]["x"], values)

@@ -217,3 +217,18 @@ def test_an_array_that_another_thread_changes_still_gives_a_sound_dataset(tmp_pa
         changer.join()
     assert data[:]["x"].shape == array.shape
     assert stoker.verify(tmp_path / "data") == []
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: {"x": np.zeros((2**56 + 1, 0), np.uint8)},
+        lambda: {"x": np.broadcast_to(np.uint8(0), (1, 2**40 + 1))},
+        lambda: dict.fromkeys(range(2**20 + 1)),  # Not even the first name is looked at.
+        lambda: [dict.fromkeys(range(2**20 + 1))],
+    ],
+)
+def test_data_past_a_limit_is_refused_before_it_is_converted(tmp_path, make):
+    with pytest.raises(stoker.Error) as raised:
+        stoker.write(tmp_path / "data", make())
+    assert raised.value.code == "limit"

@@ -108,6 +108,8 @@ def test_verify_lists_all_damage_and_the_other_rows_can_be_saved(tool, data):
     tool.fail("verify", "data", says=[*(shard.name for shard in damaged), "rows", "--skip-damaged"])
     tool.fail("export", "data", "-o", "a.npz", says=["checksum"])
     tool.refuse("data", says=["checksum"])
+    tool.fail("pack", "data", "--skip-damaged", "-o", "./data/", "--overwrite", says=["own source"])
+    tool.fail("pack", damaged[0], "--skip-damaged", "-o", "data", "--overwrite", says=["own source"])
     saved = tool.pack("data", "--skip-damaged", warns=["left out rows"])
     assert 280 <= len(saved) < 300 and np.array_equal(saved["image"], whole[saved["label"]])
 
@@ -149,3 +151,14 @@ def test_bench_reports_rates_and_writes_a_profile(tool, data):
 def test_a_cold_bench_compares_with_the_disk(tool, data):
     text = tool("bench", "data", "--cold", "--shuffle", "block", "--profile", "costs.svg").stdout
     assert "of the disk limit" in text and "<svg" in Path("costs.svg").read_text()
+
+
+def test_an_export_never_replaces_a_file_of_a_dataset(tool, data):
+    for file in Path("data").iterdir():
+        tool.fail("export", "data", "-o", file, "--format", "npz", "--overwrite", says=["own files"])
+    assert stoker.verify("data") == []
+
+
+def test_a_dataset_with_no_rows_and_no_fields_packs(tool):
+    stoker.write("nothing", [])
+    assert len(tool.pack("nothing", warns=["no rows"])) == 0
