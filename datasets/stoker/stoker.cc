@@ -9,7 +9,6 @@
 
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
-#include "lib/storage/preamble.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
 
@@ -79,7 +78,7 @@ class DatasetSource final : public Source {
 // Shards without a manifest count too, so that the error names the command that repairs them.
 bool is_dataset(const std::filesystem::path& path) {
   if (!is_folder(path)) return false;
-  return is_file(path / kManifestName) ||
+  return is_file(path / "manifest.pb") ||
          std::ranges::any_of(list_entries(path), [](const auto& entry) { return entry.extension() == ".shard"; });
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <mutex>
 #include <system_error>
@@ -102,10 +103,27 @@ struct Helpers::Arena : tbb::task_arena {
     next_idle = std::exchange(idle, this);
   }
 
+  // The tasks wait here, since a leak checker cannot see those that wait inside TBB at exit.
+  void offer(std::function<void()> task) {
+    {
+      const std::scoped_lock lock(waiting_mutex);
+      waiting.push_back(std::move(task));
+    }
+    enqueue([this] {
+      std::unique_lock lock(waiting_mutex);
+      const std::function<void()> oldest = std::move(waiting.front());
+      waiting.pop_front();
+      lock.unlock();
+      oldest();
+    });
+  }
+
   static inline std::mutex mutex;
   static inline Arena* idle = nullptr;
   int threads;
   Arena* next_idle = nullptr;
+  std::mutex waiting_mutex;
+  std::deque<std::function<void()>> waiting;
 };
 
 Helpers::Helpers(int threads) : threads_(threads == 0 ? usable_cores() : threads), generation_(generation) {
@@ -128,7 +146,7 @@ void Helpers::offer(std::function<void()> task) const {
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): then this helper never starts.
     }
   } else if (arena_ != nullptr) {
-    arena_->enqueue(std::move(task));
+    arena_->offer(std::move(task));
   }
 }
 
