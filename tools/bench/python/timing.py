@@ -28,22 +28,17 @@ class Timing(NamedTuple):
     rows: int
 
 
-def _read_numpy(batch: Iterable[Any]) -> None:
-    for array in batch:
-        array.item(-1)
-
-
 _byte_at = ctypes.c_ubyte.from_address
 
 
-def _read_torch(batch: Iterable[Any]) -> None:
-    for tensor in batch:  # Indexing a tensor takes microseconds, which would hide the differences between loaders.
-        _ = _byte_at(tensor.data_ptr() + tensor.nbytes - 1).value
-
-
-def _read_text(batch: Iterable[Any]) -> None:
-    for texts in batch:
-        _ = texts[-1][-1]
+def read(batch: Iterable[Any]) -> None:
+    for values in batch:
+        if type(values) is np.ndarray:
+            values.item(-1)
+        elif type(values) is list:
+            _ = values[-1][-1]
+        else:  # Indexing a tensor takes microseconds, which would hide the differences between loaders.
+            _ = _byte_at(values.data_ptr() + values.nbytes - 1).value
 
 
 def time_pass(batches: Batches, rows: int, batch_size: int, most_seconds: float) -> Timing:
@@ -51,12 +46,7 @@ def time_pass(batches: Batches, rows: int, batch_size: int, most_seconds: float)
     now = time.perf_counter
     start = now()
     iterator = iter(batches)
-    first = list(next(iterator))
-    read = (
-        _read_numpy if isinstance(first[0], np.ndarray) else _read_text if isinstance(first[0], list) else _read_torch
-    )
-    read(first)
-    del first
+    read(next(iterator))
     begun = now()
     deadline = begun + most_seconds
     for steps, batch in enumerate(iterator, 1):
