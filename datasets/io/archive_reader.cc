@@ -92,6 +92,8 @@ std::optional<ArchiveReader::Member> ArchiveReader::next() {
   return std::nullopt;
 }
 
+std::uint64_t ArchiveReader::member_offset() const { return archive_filter_bytes(archive_.get(), 0); }
+
 void ArchiveReader::finish_member() {
   if (!at_end()) fail(ErrorCode::corrupt, "more bytes follow the end of the member");
 }

@@ -38,6 +38,8 @@ class ArchiveReader final : public Stream {
 
   // Moves to the next file or link. Empty at the end.
   std::optional<Member> next();
+  // Just after `next`: where the member's bytes start in the archive.
+  std::uint64_t member_offset() const;
   // Reads the rest of the member, which checks its checksum.
   void finish_member();
 

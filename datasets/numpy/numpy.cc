@@ -7,6 +7,7 @@
 #include "datasets/format/context.h"
 #include "datasets/io/decompress.h"
 #include "datasets/io/file.h"
+#include "datasets/io/stored_member.h"
 #include "datasets/numpy/header.h"
 
 namespace stoker {
@@ -20,7 +21,9 @@ constexpr std::uint64_t kMostHeldMemberBytes = kChunkBytes;
 std::unique_ptr<Stream> open_member(const Reopen& reopen, std::size_t index) {
   std::unique_ptr<ArchiveReader> archive = ArchiveReader::zip(reopen);
   for (std::size_t i = 0; i <= index; ++i) archive->next();
-  return archive;
+  const std::optional<std::uint64_t> size = archive->remaining();
+  std::unique_ptr<Stream> stored = size ? open_stored_member(reopen, archive->member_offset(), *size) : nullptr;
+  return stored ? std::move(stored) : std::move(archive);
 }
 
 std::unique_ptr<Stream> hold_member(ArchiveReader& archive, std::uint64_t size) {

@@ -39,8 +39,9 @@ void ShardQueue::cancel() {
 }
 
 bool ShardQueue::full() const {
-  return (held_bytes_ > kMostHeldBytes && jobs_.size() > 1) ||
-         jobs_.size() >= static_cast<std::size_t>(helpers_.threads());
+  // One more than there are threads keeps a helper busy while the caller waits for the disk.
+  const auto most_jobs = static_cast<std::size_t>(helpers_.threads() == 1 ? 1 : helpers_.threads() + 1);
+  return (held_bytes_ > kMostHeldBytes && jobs_.size() > 1) || jobs_.size() >= most_jobs;
 }
 
 void ShardQueue::push(std::filesystem::path path, std::int64_t rows, Columns columns, std::uint64_t bytes) {

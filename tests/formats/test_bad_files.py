@@ -156,3 +156,13 @@ def test_values_at_an_unaligned_offset_are_read_and_cast(tool, padding):
     header = b'{"x": {"dtype": "F64", "shape": [3, 4], "data_offsets": [0, 96]}}'.ljust(72 + padding)
     Path("x.safetensors").write_bytes(struct.pack("<Q", len(header)) + header + values.tobytes())
     assert np.array_equal(tool.pack("x.safetensors", "--cast", "x=float32")[0]["x"], values)
+
+
+def test_damage_in_a_large_uncompressed_member_is_found(tool):
+    values = np.random.default_rng(0).integers(256, size=(3000, 1000), dtype="u1")
+    np.savez("a.npz", first=values[::-1], second=values)
+    assert np.array_equal(tool.pack("a.npz")[:]["second"], values)
+    whole = Path("a.npz").read_bytes()
+    for at in 1000, 2_999_000, 5_999_000:
+        Path("a.npz").write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        tool.refuse("a.npz", says=["a.npz", "CRC"])

@@ -20,7 +20,7 @@ from in_cpp import in_cpp
 from peers import numpy_gather, ours, torch_gather
 from prepare import prepare
 from timing import Batches, Passes, steady_rate, time_pass
-from warm import lock_in_memory
+from warm import lock_in_memory, touch_free_memory
 from workloads import BATCH_SIZES, Workload, numpy_folder
 
 # Gives a rate.
@@ -85,6 +85,7 @@ def writing(subject: Subject) -> Iterator[Comparison]:
 
     def rate(write: Callable[[Path], object]) -> float:
         os.sync()
+        touch_free_memory()
         with tempfile.TemporaryDirectory(dir=subject.packed.parent) as folder:
             return timed(lambda: write(Path(folder)), len(subject.workload))
 

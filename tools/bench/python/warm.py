@@ -13,3 +13,8 @@ def lock_in_memory(*folders: Path) -> object:
     for mapped in mappings:
         ctypes.CDLL(None).mlock(ctypes.c_void_p(mapped.ctypes.data), ctypes.c_size_t(mapped.nbytes))
     return mappings
+
+
+def touch_free_memory() -> None:
+    """A virtual machine may hand free memory back to its host, and whoever touches it next is three times slower."""
+    np.ones(2 << 30, np.uint8)
