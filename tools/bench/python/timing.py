@@ -33,9 +33,9 @@ _byte_at = ctypes.c_ubyte.from_address
 
 def read(batch: Iterable[Any]) -> None:
     for values in batch:
-        if type(values) is np.ndarray:
+        if isinstance(values, np.ndarray):
             values.item(-1)
-        elif type(values) is list:
+        elif isinstance(values, list):
             _ = values[-1][-1]
         else:  # Indexing a tensor takes microseconds, which would hide the differences between loaders.
             _ = _byte_at(values.data_ptr() + values.nbytes - 1).value
