@@ -55,7 +55,7 @@ Table::Footprint Table::footprint() const {
 }
 
 int Table::join_depth() const {
-  const std::vector<Origin> below = schema_.size() > 0 ? origins(0) : std::vector<Origin>();
+  const std::vector<Origin> below = schema_.empty() ? std::vector<Origin>() : origins(0);
   return below.empty() ? 0 : below[0].first->join_depth();
 }
 

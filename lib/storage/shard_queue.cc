@@ -18,21 +18,27 @@ constexpr std::uint64_t kMostHeldBytes = 200 << 20;
 struct ShardQueue::Job {
   bool claim() { return !claimed.exchange(true); }
   bool done(std::chrono::milliseconds patience = {}) const {
-    return result.wait_for(patience) == std::future_status::ready;
+    return finished.wait_for(patience) == std::future_status::ready;
+  }
+  // The error leaves the job, which a helper may be the last to hold: ThreadSanitizer cannot see its reference count.
+  void throw_error() {
+    if (error) std::rethrow_exception(std::exchange(error, nullptr));
   }
 
   std::atomic<bool> claimed{false};
   std::atomic<bool> cancelled{false};
   std::uint64_t bytes = 0;
   Columns columns;
-  std::packaged_task<ShardHeader()> write;
-  std::shared_future<ShardHeader> result;
+  std::packaged_task<void()> write;
+  std::future<void> finished;
+  ShardHeader header;
+  std::exception_ptr error;
 };
 
 void ShardQueue::cancel() {
   for (const auto& job : jobs_) job->cancelled = true;
   for (const auto& job : jobs_) {
-    if (!job->claim()) job->result.wait();
+    if (!job->claim()) job->finished.wait();
   }
   jobs_.clear();
   held_bytes_ = 0;
@@ -48,10 +54,14 @@ void ShardQueue::push(std::filesystem::path path, std::int64_t rows, Columns col
   const auto job = std::make_shared<Job>();
   job->bytes = bytes;
   job->columns = std::move(columns);
-  job->write = std::packaged_task<ShardHeader()>([this, path = std::move(path), rows, &columns = job->columns] {
-    return write_shard(path, rows, columns, options_, helpers_);
+  job->write = std::packaged_task<void()>([this, path = std::move(path), rows, &own = *job] {
+    try {
+      own.header = write_shard(path, rows, own.columns, options_, helpers_);
+    } catch (...) {
+      own.error = std::current_exception();
+    }
   });
-  job->result = job->write.get_future();
+  job->finished = job->write.get_future();
   jobs_.push_back(job);
   held_bytes_ += job->bytes;
   helpers_.offer([job] {
@@ -67,12 +77,13 @@ ShardQueue::Written ShardQueue::pop() {
   for (const auto& job : jobs_) {
     if (oldest->done() || !job->claim()) continue;
     job->write();
-    job->result.get();  // An interrupt that this thread met in a later shard must not wait for its turn.
+    job->throw_error();  // An interrupt that this thread met in a later shard must not wait for its turn.
   }
   while (!oldest->done(std::chrono::milliseconds(50))) poll_interrupt();
   jobs_.pop_front();
   held_bytes_ -= oldest->bytes;
-  return {oldest->result.get(), std::move(oldest->columns)};
+  oldest->throw_error();
+  return {std::move(oldest->header), std::move(oldest->columns)};
 }
 
 }  // namespace stoker
