@@ -23,7 +23,9 @@ Column Column::stacked(const Tensor& rows) {
   const Shape shape = slice_shape(rows);
   const std::int64_t count = rows.shape()[0];
   Column column(rows.dtype(), shape);
-  if (slices_are_rows(rows.dtype(), shape)) {
+  if (shape.size() == 0) {
+    column.add_rows(rows.dtype(), shape.dims(), 0, count);  // A few bytes of a file can claim billions of these.
+  } else if (slices_are_rows(rows.dtype(), shape)) {
     column.add_rows(rows.dtype(), shape.dims(), byte_size(rows.dtype(), shape), count);
     column.shared_ = rows;
   } else {

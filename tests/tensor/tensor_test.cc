@@ -113,5 +113,12 @@ TEST_CASE("a column gives back its rows, and frees the dimensions that vary") {
   }
 }
 
+TEST_CASE("any number of empty rows of text becomes a column at once") {
+  constexpr std::int64_t kRows = std::int64_t{1} << 50;
+  const Column column = Column::stacked(Tensor::of_texts({}, {kRows, 0}));
+  CHECK(column.size() == kRows);
+  CHECK(column[kRows - 1] == Tensor::of_texts({}, {0}));
+}
+
 }  // namespace
 }  // namespace stoker::testing
