@@ -30,7 +30,7 @@ bool leaves(const fs::path& relative) {
 SharedBytes map_file(const fs::path& path) {
   Blob mapping = Blob::make<Mapping>(path);
   const auto bytes = mapping.get<Mapping>().bytes();
-  madvise(const_cast<std::byte*>(bytes.data()), bytes.size(), MADV_NORMAL);  // Turns read-ahead back on.
+  advise(bytes, MADV_NORMAL);  // Turns read-ahead back on.
   return {{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, std::move(mapping)};
 }
 

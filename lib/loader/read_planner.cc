@@ -7,6 +7,7 @@
 #include "lib/storage/bulk_read.h"
 #include "lib/storage/machine.h"
 #include "lib/storage/mapping.h"
+#include "lib/storage/shard_header.h"
 
 namespace stoker {
 namespace {
@@ -21,7 +22,7 @@ constexpr std::size_t kMostStretchesKept = 1 << 14;
 void add_advice(const Ranges& ranges, const std::shared_ptr<const Pins>& pins, std::vector<Readers::Job>& jobs) {
   for (auto first = ranges.begin(), end = first; first != ranges.end(); first = end) {
     for (std::size_t bytes = 0; end != ranges.end() && bytes < kAdviceBytesPerJob; ++end)
-      bytes += std::max<std::size_t>(end->bytes.size(), 4096);
+      bytes += std::max<std::size_t>(end->bytes.size(), kPageSize);
     jobs.emplace_back([pins, some = Ranges(first, end)] {
       for (const Range& range : some) will_need(range.bytes);
     });

@@ -10,14 +10,13 @@ Warm::Warm(const std::filesystem::path& dataset, Pages pages) {
   evict(dataset);
   for (const std::filesystem::path& shard : inspect(dataset).shards) {
     const auto bytes = shards_.emplace_back(shard).bytes();
-    void* start = const_cast<std::byte*>(bytes.data());
     if (pages == Pages::huge) {
-      madvise(start, bytes.size(), MADV_HUGEPAGE);
+      advise(bytes, MADV_HUGEPAGE);
     } else {
       will_need(bytes);
     }
     for (std::size_t at = 0; at < bytes.size(); at += 4096) *static_cast<const volatile std::byte*>(&bytes[at]);
-    mlock(start, bytes.size());
+    mlock(bytes.data(), bytes.size());
   }
 }
 
