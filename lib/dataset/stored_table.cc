@@ -101,7 +101,8 @@ class StoredTable final : public Table {
     std::int64_t* dims = out.dims.empty() ? nullptr : out.dims.data();
     const std::size_t rank = dims == nullptr ? 0 : schema()[field].shape.rank();
     for (const Place& place : places) {
-      if (const ShardColumn* column = place.shard->column(field)) column->prefetch_record(place.row);
+      const ShardColumn* column = place.shard->column(field);
+      if (column != nullptr) out.keep_sources ? column->will_need_tables() : column->prefetch_record(place.row);
     }
     bool settled = true;
     for (const Place& place : places) {

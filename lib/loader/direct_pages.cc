@@ -29,7 +29,7 @@ void DirectPages::read(std::size_t index) {
 void DirectPages::redirect(Cells& cells) const {
   const auto start_of = [](const Part& part) { return part.pages.bytes.data(); };
   for (Cell& cell : cells.cells) {
-    if (cell.size == 0 || (cell.source != nullptr && !cell.source->is_in_place())) continue;
+    if (cell.size == 0 || !cell.lies_in_place()) continue;
     const auto after = std::ranges::upper_bound(parts_, cell.data, {}, start_of);
     if (after == parts_.begin()) continue;
     const Part& part = *std::prev(after);

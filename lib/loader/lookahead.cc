@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "lib/storage/shard_header.h"
 #include "stoker/error.h"
 
 namespace stoker {
@@ -36,7 +37,7 @@ Lookahead::Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<c
       first_step_(first_step),
       steps_in_flight_(options.prefetch),
       in_order_(options.shuffle == Shuffle::none && !options.weights),
-      units_(plan_, first_step, collator_->table().mean_row_bytes()) {
+      units_(plan_, first_step, collator_->table().mean_row_bytes(), in_order_) {
   probe();
 }
 
@@ -85,12 +86,23 @@ void Lookahead::probe() try {
 
 ReadPlanner::Pass Lookahead::describe_pass() const {
   const Schedule& schedule = plan_->schedule;
-  const std::int64_t steps = schedule.steps() - first_step_;
   const auto rows =
       static_cast<double>(schedule.position_after(schedule.steps()) - schedule.position_after(first_step_));
   const int ranks = static_cast<int>(plan_->sharing.world_size);
-  const std::int64_t settled = first_step_ + std::min(std::max(steps / 128, steps_in_flight_ + 1), steps - 1);
-  return {collator_->table().mean_row_bytes() * rows / ranks, ranks, in_order_, units_.last_of(settled) + 1};
+  return {collator_->table().mean_row_bytes() * rows / ranks, ranks, in_order_, settled_unit()};
+}
+
+// A consumer may want only a look. So rows are read one by one for the steps that the prefetcher starts with, and until
+// that has cost a few percent of reading everything in bulk. Where those first steps alone cost more than all, never.
+std::int64_t Lookahead::settled_unit() const {
+  constexpr double kCostOfLonePage = 16;  // As a multiple of one read in bulk.
+  constexpr double kTrialCost = 1.0 / 32;
+  const std::int64_t steps = plan_->schedule.steps() - first_step_;
+  const double pages_per_row = collator_->table().mean_row_bytes() / kPageSize;
+  const double steps_costing_all = static_cast<double>(steps) * std::min(pages_per_row, 1.0) / kCostOfLonePage;
+  if (!in_order_ && static_cast<double>(steps_in_flight_ + 1) >= steps_costing_all) return 0;
+  const std::int64_t trial = std::max(static_cast<std::int64_t>(kTrialCost * steps_costing_all), steps_in_flight_ + 1);
+  return units_.last_of(first_step_ + std::min(trial, steps - 1)) + 1;
 }
 
 void Lookahead::start_units(std::int64_t step, const std::function<void()>& poll) {

@@ -46,6 +46,7 @@ class Lookahead {
   void probe();
   void start_units(std::int64_t step, const std::function<void()>& poll);
   ReadPlanner::Pass describe_pass() const;
+  std::int64_t settled_unit() const;
   Readers::Job counting_reads(Readers::Job job);
   Collator::Copies copies_for(std::int64_t step);
 

@@ -1,17 +1,19 @@
 #include "lib/loader/needed_ranges.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "lib/storage/shard_header.h"
+#include "lib/storage/shard_column.h"
 #include "stoker/error.h"
 
 namespace stoker {
 namespace {
 
 constexpr std::size_t kRowsPerLocate = 512;
+constexpr std::ptrdiff_t kShortestRun = 8;
 
 // Joins `range` to `last` if they overlap, or share or touch a page.
 bool join(Range& last, const Range& range) {
@@ -34,17 +36,63 @@ void sort_and_merge(Ranges& ranges) {
   for (const Range& range : std::exchange(ranges, {})) add(range, ranges);
 }
 
-void add_cells(const Cells& cells, bool are_copied, NeededRanges& needed) {
-  Ranges listed;
-  for (const Cell& cell : cells.cells) {
-    if (cell.source == nullptr) continue;
-    listed.clear();
-    cell.source->list_ranges(cell, 0, cell.size, listed);
-    const bool is_plain_copy = are_copied && cell.source->is_in_place();
-    for (const Range& range : listed)
-      add(range, is_plain_copy && range.column != nullptr ? needed.copied : needed.others);
+// Finds the ranges of some fields.
+class Finder {
+ public:
+  Finder(const Collator& collator, std::span<const std::size_t> fields, NeededRanges& needed)
+      : collator_(collator), fields_(fields), needed_(needed), located_(fields.size(), {.keep_sources = true}) {}
+
+  void add_rows(std::span<const std::int64_t> rows) {
+    loose_.clear();
+    for (auto first = rows.begin(), end = first; first != rows.end(); first = end) {
+      end = std::adjacent_find(first, rows.end(), [](std::int64_t a, std::int64_t b) { return b != a + 1; });
+      if (end != rows.end()) ++end;
+      if (end - first < kShortestRun || !add_run(*first, end[-1])) loose_.insert(loose_.end(), first, end);
+    }
+    collator_.table().locate(loose_, fields_, located_, needed_.pins);
+    for (std::size_t f = 0; f < fields_.size(); ++f) {
+      for (const Cell& cell : located_[f].cells) {
+        for (const Range& range : ranges_of(cell)) add(range, list_for(f, cell));
+      }
+    }
   }
-}
+
+ private:
+  // Where consecutive rows end as far apart in one column, it takes those between for the rest, without locating them.
+  bool add_run(std::int64_t first, std::int64_t last) {
+    collator_.table().locate(std::array{first, last}, fields_, located_, needed_.pins);
+    const auto is_run = [&](const Cells& ends) {
+      const Cell& head = ends.cells[0];
+      const Cell& tail = ends.cells[1];
+      return dynamic_cast<const ShardColumn*>(head.source) != nullptr && head.source == tail.source &&
+             tail.key - head.key == last - first && head.data <= tail.data;
+    };
+    if (!std::ranges::all_of(located_, is_run)) return false;
+    for (std::size_t f = 0; f < fields_.size(); ++f) {
+      const Cell& head = located_[f].cells[0];
+      const Range tail = ranges_of(located_[f].cells[1]).back();
+      add({{head.data, tail.bytes.data() + tail.bytes.size()}, tail.column}, list_for(f, head));
+    }
+    return true;
+  }
+
+  const Ranges& ranges_of(const Cell& cell) {
+    listed_.clear();
+    if (cell.source != nullptr) cell.source->list_ranges(cell, 0, cell.size, listed_);
+    return listed_;
+  }
+
+  Ranges& list_for(std::size_t f, const Cell& cell) const {
+    return collator_.copies(fields_[f]) && cell.lies_in_place() ? needed_.copied : needed_.others;
+  }
+
+  const Collator& collator_;
+  std::span<const std::size_t> fields_;
+  NeededRanges& needed_;
+  std::vector<Cells> located_;
+  std::vector<std::int64_t> loose_;
+  Ranges listed_;
+};
 
 }  // namespace
 
@@ -56,15 +104,12 @@ NeededRanges needed_ranges(const Collator& collator, const ReadUnits& units, std
     sort_and_merge(needed.others);
     return std::exchange(needed, {});
   };
-  std::vector<Cells> located;
   try {
     for (const std::vector<std::size_t>& fields : collator.field_groups()) {
-      located.resize(fields.size(), {.cells = {}, .dims = {}, .keep_sources = true});
+      Finder finder(collator, fields, needed);
       units.for_each_rows(unit, [&](std::span<const std::int64_t> rows) {
         for (std::size_t done = 0; done < rows.size(); done += kRowsPerLocate) {
-          const auto some = rows.subspan(done, std::min(kRowsPerLocate, rows.size() - done));
-          collator.table().locate(some, fields, located, needed.pins);
-          for (std::size_t f = 0; f < fields.size(); ++f) add_cells(located[f], collator.copies(fields[f]), needed);
+          finder.add_rows(rows.subspan(done, std::min(kRowsPerLocate, rows.size() - done)));
           if (needed.pins.size() > most_pins) spill(finish());
         }
       });

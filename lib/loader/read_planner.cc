@@ -6,8 +6,7 @@
 #include "lib/loader/needed_ranges.h"
 #include "lib/storage/bulk_read.h"
 #include "lib/storage/machine.h"
-#include "lib/storage/mapping.h"
-#include "lib/storage/shard_header.h"
+#include "lib/storage/shard_column.h"
 
 namespace stoker {
 namespace {
@@ -45,7 +44,7 @@ ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, const
 std::size_t ReadPlanner::threads() const { return is_oversized_ ? 32 : 8; }
 
 bool ReadPlanner::reads_stretches(const Range& range, std::int64_t unit) const {
-  if (range.column == nullptr || !is_dense_) return false;
+  if (!is_dense_) return false;
   if (is_small_) return range.bytes.size() >= kLongRange || unit >= pass_.settled_unit;
   return pass_.in_order && range.bytes.size() >= kHugePageSize;
 }
@@ -75,11 +74,13 @@ ReadPlanner::Reads ReadPlanner::plan(std::int64_t unit, const std::function<void
   }
 
   Reads reads;
-  add_advice(advised, pins, reads.jobs);  // First, since checksums are among them.
+  add_advice(advised, pins, reads.jobs);
   if (stretches_read_.size() > kMostStretchesKept) stretches_read_.clear();
   for (const Range& stretch : stretches) {
-    if (stretches_read_.insert(stretch.bytes.data()).second)
-      reads.jobs.emplace_back([pins, stretch] { read_stretch(stretch); });
+    if (!stretches_read_.insert(stretch.bytes.data()).second) continue;
+    const ShardColumn::Home& shard = stretch.column->home();
+    if (!reader_ || !reader_->is_for(shard.path, shard.file)) reader_ = std::make_shared<HugePageReader>(shard.path, shard.file);
+    reads.jobs.emplace_back([pins, stretch, reader = reader_] { read_stretch(stretch, *reader); });
   }
   if (direct.empty()) return reads;
   reads.direct = std::make_shared<DirectPages>(direct, pins, collator_.pool());

@@ -11,6 +11,7 @@
 #include "lib/loader/direct_pages.h"
 #include "lib/loader/read_units.h"
 #include "lib/loader/readers.h"
+#include "lib/storage/mapping.h"
 
 namespace stoker {
 
@@ -48,6 +49,7 @@ class ReadPlanner {
   bool is_small_ = false;
   bool is_oversized_ = false;
   std::set<const std::byte*> stretches_read_;
+  std::shared_ptr<const HugePageReader> reader_;  // Of the last stretch, since the next is mostly in the same shard.
 };
 
 }  // namespace stoker

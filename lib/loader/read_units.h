@@ -12,7 +12,7 @@ namespace stoker {
 // Cuts a pass into units of reading: runs of steps, or under the block shuffle, its windows.
 class ReadUnits {
  public:
-  ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, double row_bytes);
+  ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, double row_bytes, bool in_order);
 
   // Those that hold a step's rows.
   std::int64_t first_of(std::int64_t step) const;

@@ -75,9 +75,13 @@ void BlockOrder::to_rows(std::int64_t epoch, std::span<std::int64_t> positions) 
 void BlockOrder::add_lane_rows(std::int64_t epoch, std::int64_t window, std::int64_t lane,
                                std::vector<std::int64_t>& rows) const {
   const Window part(*this, window);
-  const std::size_t first = rows.size();
-  for (std::int64_t i = 0; i < part.length(lane); ++i) rows.push_back(part.start(lane) + i);
-  listed_to_rows(key_for(seed_, Purpose::block, epoch), std::span(rows).subspan(first));
+  const std::int64_t end = part.start(lane) + part.length(lane);
+  for (std::int64_t listed = part.start(lane), count = 0; listed < end; listed += count) {
+    std::int64_t first = listed;
+    listed_to_rows(key_for(seed_, Purpose::block, epoch), {&first, 1});
+    count = std::min(shape_.run - listed % shape_.run, end - listed);
+    for (std::int64_t row = first; row < first + count; ++row) rows.push_back(row < rows_ ? row : row - rows_);
+  }
 }
 
 void BlockOrder::listed_to_rows(std::uint64_t key, std::span<std::int64_t> listed) const {

@@ -8,23 +8,32 @@
 #include "lib/tensor/bits.h"
 
 namespace stoker {
+namespace {
+
+constexpr std::uint64_t kScrap = kHugePageSize / 16;
+
+}  // namespace
 
 void list_stretches(const Range& range, Ranges& stretches) {
   const ShardColumn& column = *range.column;
   const Extent wanted = column.extent_of(range.bytes);
   const Extent data = column.header().data;
-  for (std::uint64_t at = wanted.offset / kHugePageSize * kHugePageSize; at < wanted.end(); at += kHugePageSize) {
+  std::uint64_t at = wanted.offset / kHugePageSize * kHugePageSize;
+  std::uint64_t end = round_up(wanted.end(), kHugePageSize);
+  // A shuffle would come to a scrap at either end late, and keep reading ahead until then.
+  if (at > data.offset && at - data.offset < kScrap) at -= kHugePageSize;
+  if (end < data.end() && data.end() - end < kScrap) end += kHugePageSize;
+  for (; at < end; at += kHugePageSize) {
     const std::uint64_t first = std::max(at, data.offset);
     stretches.push_back({column.home().file.subspan(first, std::min(at + kHugePageSize, data.end()) - first), &column});
   }
 }
 
-void read_stretch(const Range& stretch) {
-  const ShardColumn::Home& home = stretch.column->home();
+void read_stretch(const Range& stretch, const HugePageReader& reader) {
   const Extent extent = stretch.column->extent_of(stretch.bytes);
-  if (extent.size == kHugePageSize) read_as_huge_page(home.path, extent.offset, stretch.bytes);
-  will_need(stretch.bytes);
-  if (is_readable(stretch.bytes)) std::ignore = home.pages.check(extent);
+  const bool is_nearly_whole = extent.size >= kHugePageSize - kScrap;
+  if (!is_nearly_whole || !reader.read(extent.offset / kHugePageSize * kHugePageSize)) will_need(stretch.bytes);
+  if (is_readable(stretch.bytes)) std::ignore = stretch.column->home().pages.check(extent);
 }
 
 Range pages_of(const Range& range) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "lib/storage/cell.h"
+#include "lib/storage/mapping.h"
 
 // Two ways to read a column's data that cost far less CPU time than advice to the kernel. Both wait for the disk.
 // Neither reports damage or failure: those wait for the row's own turn through the mapping.
@@ -11,8 +12,8 @@ namespace stoker {
 
 // Adds each stretch of the column's data that the range overlaps: a huge page, or less at the data's ends.
 void list_stretches(const Range& range, Ranges& stretches);
-// Brings a stretch into the page cache, and checks it.
-void read_stretch(const Range& stretch);
+// Brings a stretch into the page cache, and checks it. The reader is that of its shard.
+void read_stretch(const Range& stretch, const HugePageReader& reader);
 
 // The whole pages that hold a range.
 Range pages_of(const Range& range);

@@ -20,6 +20,8 @@ class ShardColumn;
 // Where one row's value of one field lies.
 struct Cell {
   bool present() const { return data != nullptr; }
+  // Whether `data` holds the value's bytes, checked or not.
+  bool lies_in_place() const;
   // Fills `out` with the value's bytes from `offset` on.
   void copy(std::uint64_t offset, std::span<std::byte> out) const;
 
@@ -31,7 +33,7 @@ struct Cell {
 
 struct Range {
   std::span<const std::byte> bytes;
-  const ShardColumn* column = nullptr;  // Whose data they are. Null for an index or checksums.
+  const ShardColumn* column;  // Whose data they are.
 };
 
 using Ranges = std::vector<Range>;
@@ -53,6 +55,8 @@ class CellSource {
   // For a reader without a loader, about to use all of the value: asks the kernel for what may come next.
   virtual void read_ahead(const Cell& cell) const = 0;
 };
+
+inline bool Cell::lies_in_place() const { return present() && (source == nullptr || source->is_in_place()); }
 
 inline void Cell::copy(std::uint64_t offset, std::span<std::byte> out) const {
   if (out.empty()) return;
@@ -76,16 +80,15 @@ struct Cells {
   }
   // Whether there are some, and they lie in place just as a stacked tensor's rows would.
   bool form_array(const Field& field) const {
-    const auto is_plain = [](const Cell& c) { return c.present() && (c.source == nullptr || c.source->is_in_place()); };
     const auto apart = [](const Cell& a, const Cell& b) { return a.data + a.size != b.data; };
-    return !cells.empty() && slices_are_rows(field.dtype, field.shape) && std::ranges::all_of(cells, is_plain) &&
+    return !cells.empty() && slices_are_rows(field.dtype, field.shape) && std::ranges::all_of(cells, &Cell::lies_in_place) &&
            std::ranges::adjacent_find(cells, apart) == cells.end();
   }
 
   std::vector<Cell> cells;
   std::vector<std::int64_t> dims;  // Each row's in turn. Empty if the field's shape is fixed.
   bool settled = true;             // No cell has a source.
-  bool keep_sources = false;       // Asks that every stored value have its source, even once it is checked.
+  bool keep_sources = false;       // For planning reads: every stored value gets its source, even once it is checked.
 };
 
 // What cells point into, where their table does not keep it alive.

@@ -71,19 +71,29 @@ bool is_readable(std::span<const std::byte> bytes) {
   return bytes.empty() || advise(bytes, kPopulateRead) || (errno != EFAULT && errno != EHWPOISON);
 }
 
-void read_as_huge_page(const std::filesystem::path& path, std::uint64_t offset, std::span<const std::byte> mapped) try {
-  const ipc::file_mapping file(path.c_str(), ipc::read_only);
-  const auto start = static_cast<off_t>(offset);
-  // One small page in its place would make the kernel read all of it in small ones.
-  if (const double share = cached_share(mapped); share > 0 && share < 0.5) {
-    advise(mapped, MADV_DONTNEED);
-    posix_fadvise(file.get_mapping_handle().handle, start, kHugePageSize, POSIX_FADV_DONTNEED);
+HugePageReader::HugePageReader(const std::filesystem::path& path, std::span<const std::byte> mapped)
+    : path_(path), mapped_(mapped) {
+  try {
+    const Mapping mapping(path);
+    if (mapping.bytes().size() == mapped.size() && advise(mapping.bytes(), MADV_HUGEPAGE)) advised_ = mapping;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): then it reads nothing.
   }
-  // Advice on the shard's own mapping would split it, and change what other readers' faults read.
-  const ipc::mapped_region region(file, ipc::read_only, start, kHugePageSize);
-  const std::span bytes(static_cast<const std::byte*>(region.get_address()), kHugePageSize);
-  if (advise(bytes, MADV_RANDOM) && advise(bytes, MADV_HUGEPAGE)) is_readable(bytes.first(1));
-} catch (const ipc::interprocess_exception&) {  // NOLINT(bugprone-empty-catch): it is only a hint.
+}
+
+bool HugePageReader::read(std::uint64_t offset) const {
+  if (!advised_ || offset + kHugePageSize > mapped_.size()) return false;
+  const auto page = mapped_.subspan(offset, kHugePageSize);
+  const double share = cached_share(page);
+  if (share >= 0.5) return false;
+  // One small page in its place would make the kernel read all of it in small ones.
+  if (share > 0) {
+    advise(page, MADV_DONTNEED);
+    if (const int file = open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC); file >= 0) {
+      posix_fadvise(file, static_cast<off_t>(offset), kHugePageSize, POSIX_FADV_DONTNEED);
+      close(file);
+    }
+  }
+  return is_readable(advised_->bytes().subspan(offset, 1)) && cached_share(page.last(1)) == 1;
 }
 
 std::size_t read_past_cache(const std::filesystem::path& path, std::uint64_t offset, std::span<std::byte> out) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 
 // The one place that fetches a shard's bytes.
@@ -36,9 +37,24 @@ double cached_share(std::span<const std::byte> bytes);
 // Reads part of a mapping in. False where touching it would raise SIGBUS; before Linux 5.14, always true.
 bool is_readable(std::span<const std::byte> bytes);
 
-// Reads an aligned 2 MiB of a file into the page cache as one page, where the kernel and the file system can.
-// That takes a thirtieth of the CPU time of `will_need`, but waits for the disk. `mapped` is the same part.
-void read_as_huge_page(const std::filesystem::path& path, std::uint64_t offset, std::span<const std::byte> mapped);
+// Reads a file into the page cache in huge pages, where the kernel and the file system can. That takes a thirtieth of
+// the CPU time of `will_need`, but waits for the disk. Safe to use from any thread.
+class HugePageReader {
+ public:
+  // `mapped` is the whole file. Advice on that mapping itself would change what other readers' faults read.
+  HugePageReader(const std::filesystem::path& path, std::span<const std::byte> mapped);
+
+  bool is_for(const std::filesystem::path& path, std::span<const std::byte> mapped) const {
+    return mapped.data() == mapped_.data() && path == path_;
+  }
+  // The offset must be aligned to a huge page. Returns whether that page's bytes are now cached.
+  bool read(std::uint64_t offset) const;
+
+ private:
+  std::filesystem::path path_;
+  std::span<const std::byte> mapped_;
+  std::optional<Mapping> advised_;
+};
 
 // All three must be aligned to 4 KiB. Returns how many bytes it read, which is none if the file system cannot.
 std::size_t read_past_cache(const std::filesystem::path& path, std::uint64_t offset, std::span<std::byte> out);

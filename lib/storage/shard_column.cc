@@ -125,11 +125,14 @@ void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::by
   naming_row(cell.key, [&] { codec.decode(stored, cell.size, offset, out); });
 }
 
+void ShardColumn::will_need_tables() const {
+  if (tables_asked_for_.load(std::memory_order_relaxed) || tables_asked_for_.exchange(true)) return;
+  will_need(home_.file.subspan(header_.index.offset, header_.index.size));
+  will_need(home_.pages.checksums_of(header_.index));
+  will_need(home_.pages.checksums_of(header_.data));
+}
+
 void ShardColumn::list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const {
-  if (!tables_listed_.load() && !tables_listed_.exchange(true)) {
-    ranges.push_back({home_.file.subspan(header_.index.offset, header_.index.size)});
-    ranges.push_back({home_.pages.checksums_of(header_.data)});
-  }
   if (!header_.compressed()) {
     ranges.push_back({{cell.data + offset, size}, this});
   } else if (size == cell.size) {

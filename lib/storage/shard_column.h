@@ -36,6 +36,8 @@ class ShardColumn final : public CellSource {
   // Where mapped bytes lie in the file.
   Extent extent_of(std::span<const std::byte> bytes) const;
 
+  // Starts reading the index and the checksums from the disk, the first time it is called.
+  void will_need_tables() const;
   // Starts fetching what `locate` will read.
   void prefetch_record(std::int64_t row) const {
     if (!indexed_) return;
@@ -89,7 +91,7 @@ class ShardColumn final : public CellSource {
   std::uint64_t bits_;
   std::uint64_t record_size_;
   mutable std::atomic<bool> all_checked_{false};
-  mutable std::atomic<bool> tables_listed_{false};
+  mutable std::atomic<bool> tables_asked_for_{false};
   mutable std::atomic<std::uint64_t> checked_up_to_;  // A page.
   mutable std::atomic<const ValueDecoder*> decoder_{nullptr};
 };
