@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
-#include <thread>
+#include <stdexcept>
 #include <utility>
 
 #include "lib/storage/shard_header.h"
@@ -44,8 +44,10 @@ Lookahead::Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<c
 Lookahead::Fetched Lookahead::before(std::int64_t step, const std::function<void()>& poll) {
   if (!cold_.load(std::memory_order_relaxed)) return {};
   const Usage start = Usage::now();
-  start_units(step, poll);
-  while (!readers_.wait_for(units_.last_of(step), 20ms)) poll();
+  start_units(step);
+  for (Readers* threads : {&planning_, &readers_}) {
+    while (!threads->wait_for(units_.last_of(step), 20ms)) poll();
+  }
   return {start, copies_for(step)};
 }
 
@@ -105,30 +107,27 @@ std::int64_t Lookahead::settled_unit() const {
   return units_.last_of(first_step_ + std::min(trial, steps - 1)) + 1;
 }
 
-void Lookahead::start_units(std::int64_t step, const std::function<void()>& poll) {
-  constexpr std::int64_t kMostPlannedEarly = 3;  // By one step, which has its own batch to make.
-  const std::int64_t needed = units_.last_of(step);
-  if (next_unit_ > needed + units_.ahead()) return;
-  std::unique_lock lock(planning_, std::defer_lock);
-  while (!lock.try_lock()) {
-    if (next_unit_ > needed) return;  // Another thread is planning later ones.
-    std::this_thread::sleep_for(50us);
-    poll();
-  }
+void Lookahead::start_units(std::int64_t step) {
+  const std::int64_t last = units_.last_of(step) + units_.ahead();
+  const std::scoped_lock lock(mutex_);
+  for (next_unit_ = std::max(next_unit_, units_.first_of(step)); next_unit_ <= last; ++next_unit_)
+    planning_.start(next_unit_, {counting_reads([this, unit = next_unit_] { plan_unit(unit); })}, 1);
+}
+
+void Lookahead::plan_unit(std::int64_t unit) {
   if (!planner_) planner_.emplace(*collator_, units_, describe_pass());
-  const std::int64_t last = std::min(needed + units_.ahead(), std::max(needed, next_unit_ - 1) + kMostPlannedEarly);
-  for (std::int64_t unit = std::max(next_unit_.load(), units_.first_of(step)); unit <= last; next_unit_ = ++unit) {
-    ReadPlanner::Reads reads = planner_->plan(unit, poll);
-    if (reads.direct) {
-      const std::scoped_lock copying(copying_);
-      copies_[unit] = std::move(reads.direct);
-    }
-    for (Readers::Job& job : reads.jobs) job = counting_reads(std::move(job));
-    readers_.start(unit, std::move(reads.jobs), planner_->threads());
-    if (++units_without_reads_ > 2 * units_.ahead() + 2) {
-      units_without_reads_ = 0;
-      cold_ = false;
-    }
+  ReadPlanner::Reads reads = planner_->plan(unit, [this] {
+    if (ending_) throw std::runtime_error("the pass has stopped");
+  });
+  if (reads.direct) {
+    const std::scoped_lock lock(mutex_);
+    copies_[unit] = std::move(reads.direct);
+  }
+  for (Readers::Job& job : reads.jobs) job = counting_reads(std::move(job));
+  readers_.start(unit, std::move(reads.jobs), planner_->threads());
+  if (++units_without_reads_ > 2 * units_.ahead() + 2) {
+    units_without_reads_ = 0;
+    cold_ = false;
   }
 }
 
@@ -143,7 +142,7 @@ Readers::Job Lookahead::counting_reads(Readers::Job job) {
 }
 
 Collator::Copies Lookahead::copies_for(std::int64_t step) {
-  const std::scoped_lock lock(copying_);
+  const std::scoped_lock lock(mutex_);
   Collator::Copies copies;
   const auto end = copies_.upper_bound(units_.last_of(step));
   for (auto entry = copies_.lower_bound(units_.first_of(step)); entry != end; ++entry) copies.push_back(entry->second);

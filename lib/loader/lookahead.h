@@ -36,6 +36,9 @@ class Lookahead {
   // The options must be resolved.
   Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan, std::int64_t first_step,
             const LoaderOptions& options);
+  Lookahead(const Lookahead&) = delete;
+  Lookahead& operator=(const Lookahead&) = delete;
+  ~Lookahead() { ending_ = true; }
 
   // Call these around collating a step's rows. The first waits until they have been read, and calls `poll` meanwhile.
   Fetched before(std::int64_t step, const std::function<void()>& poll);
@@ -44,7 +47,8 @@ class Lookahead {
  private:
   bool has_faulted(const Usage& now) const;
   void probe();
-  void start_units(std::int64_t step, const std::function<void()>& poll);
+  void start_units(std::int64_t step);
+  void plan_unit(std::int64_t unit);
   ReadPlanner::Pass describe_pass() const;
   std::int64_t settled_unit() const;
   Readers::Job counting_reads(Readers::Job job);
@@ -60,17 +64,18 @@ class Lookahead {
   std::atomic<bool> cold_{false};
   std::atomic<std::uint64_t> bytes_uncharged_{0};  // What the readers have read since a step was last charged.
   std::atomic<std::int64_t> units_without_reads_{0};
+  std::atomic<bool> ending_{false};
+  std::optional<ReadPlanner> planner_;  // Only the planning thread uses it.
 
-  std::mutex planning_;
-  std::optional<ReadPlanner> planner_;
-  std::atomic<std::int64_t> next_unit_{0};
-
-  std::mutex copying_;
+  std::mutex mutex_;
+  std::int64_t next_unit_ = 0;
   std::map<std::int64_t, std::shared_ptr<const DirectPages>> copies_;
   std::int64_t first_unserved_ = first_step_;  // The first step that has yet to take its copies.
   std::set<std::int64_t> served_;              // Those after it that have.
 
-  Readers readers_;  // Last, so that they stop first.
+  // Last, so that they stop first.
+  Readers readers_;
+  Readers planning_;  // One thread, since it waits for the disk too: for each shard's header and index.
 };
 
 }  // namespace stoker

@@ -9,6 +9,7 @@
 #include <exception>
 #include <mutex>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -29,8 +30,9 @@ constexpr std::size_t kCacheLine = 64;
 template <typename Condition>
 bool spin_until(const Condition& holds, Clock::duration patience = kPatience) {
   if (holds()) return true;
-  for (const auto deadline = Clock::now() + patience; Clock::now() < deadline;) {
+  for (const auto start = Clock::now(); Clock::now() - start < patience;) {
     if (holds()) return true;
+    if (Clock::now() - start > kPatienceWithConsumer) std::this_thread::yield();  // A reader may need the core.
   }
   return false;
 }

@@ -39,6 +39,9 @@ ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, const
   const double share_read = std::min(pass.bytes * pass.ranks / whole.value_bytes, 1.0);
   const double held = units.bytes() * static_cast<double>(units.ahead() + 2);
   is_oversized_ = share_read * whole.stored_bytes > 1.5 * memory && held <= memory / 4 && units.are_exact();
+  // A shuffle leaves the cores idle until most is read. In order, large rows are checked more cheaply as they are
+  // copied.
+  checks_ahead_ = !pass.in_order || collator.table().mean_row_bytes() < kPageSize;
 }
 
 std::size_t ReadPlanner::threads() const { return is_oversized_ ? 32 : 8; }
@@ -79,8 +82,10 @@ ReadPlanner::Reads ReadPlanner::plan(std::int64_t unit, const std::function<void
   for (const Range& stretch : stretches) {
     if (!stretches_read_.insert(stretch.bytes.data()).second) continue;
     const ShardColumn::Home& shard = stretch.column->home();
-    if (!reader_ || !reader_->is_for(shard.path, shard.file)) reader_ = std::make_shared<HugePageReader>(shard.path, shard.file);
-    reads.jobs.emplace_back([pins, stretch, reader = reader_] { read_stretch(stretch, *reader); });
+    if (!reader_ || !reader_->is_for(shard.path, shard.file))
+      reader_ = std::make_shared<HugePageReader>(shard.path, shard.file);
+    reads.jobs.emplace_back(
+        [pins, stretch, reader = reader_, check = checks_ahead_] { read_stretch(stretch, *reader, check); });
   }
   if (direct.empty()) return reads;
   reads.direct = std::make_shared<DirectPages>(direct, pins, collator_.pool());

@@ -48,6 +48,7 @@ class ReadPlanner {
   bool is_dense_ = false;
   bool is_small_ = false;
   bool is_oversized_ = false;
+  bool checks_ahead_ = false;
   std::set<const std::byte*> stretches_read_;
   std::shared_ptr<const HugePageReader> reader_;  // Of the last stretch, since the next is mostly in the same shard.
 };

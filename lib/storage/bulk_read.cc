@@ -29,11 +29,11 @@ void list_stretches(const Range& range, Ranges& stretches) {
   }
 }
 
-void read_stretch(const Range& stretch, const HugePageReader& reader) {
+void read_stretch(const Range& stretch, const HugePageReader& reader, bool and_check) {
   const Extent extent = stretch.column->extent_of(stretch.bytes);
   const bool is_nearly_whole = extent.size >= kHugePageSize - kScrap;
   if (!is_nearly_whole || !reader.read(extent.offset / kHugePageSize * kHugePageSize)) will_need(stretch.bytes);
-  if (is_readable(stretch.bytes)) std::ignore = stretch.column->home().pages.check(extent);
+  if (is_readable(stretch.bytes) && and_check) std::ignore = stretch.column->home().pages.check(extent);
 }
 
 Range pages_of(const Range& range) {

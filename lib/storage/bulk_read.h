@@ -12,8 +12,8 @@ namespace stoker {
 
 // Adds each stretch of the column's data that the range overlaps: a huge page, or less at the data's ends.
 void list_stretches(const Range& range, Ranges& stretches);
-// Brings a stretch into the page cache, and checks it. The reader is that of its shard.
-void read_stretch(const Range& stretch, const HugePageReader& reader);
+// Brings a stretch into the page cache. The reader is that of its shard.
+void read_stretch(const Range& stretch, const HugePageReader& reader, bool and_check);
 
 // The whole pages that hold a range.
 Range pages_of(const Range& range);

@@ -81,8 +81,8 @@ struct Cells {
   // Whether there are some, and they lie in place just as a stacked tensor's rows would.
   bool form_array(const Field& field) const {
     const auto apart = [](const Cell& a, const Cell& b) { return a.data + a.size != b.data; };
-    return !cells.empty() && slices_are_rows(field.dtype, field.shape) && std::ranges::all_of(cells, &Cell::lies_in_place) &&
-           std::ranges::adjacent_find(cells, apart) == cells.end();
+    return !cells.empty() && slices_are_rows(field.dtype, field.shape) &&
+           std::ranges::all_of(cells, &Cell::lies_in_place) && std::ranges::adjacent_find(cells, apart) == cells.end();
   }
 
   std::vector<Cell> cells;
