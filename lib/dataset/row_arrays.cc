@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "lib/tensor/prefetch.h"
-
 namespace stoker {
 namespace {
 
@@ -17,7 +15,19 @@ std::vector<std::int64_t> sizes_of(const Runs& runs) {
 }  // namespace
 
 RowArrays::RowArrays(Runs runs, std::uint64_t value_size)
-    : runs_(std::move(runs)), boundaries_(sizes_of(runs_)), value_size_(value_size) {}
+    : runs_(std::move(runs)), boundaries_(sizes_of(runs_)), value_size_(value_size) {
+  for (std::int64_t row = 0; row < boundaries_.total(); row += std::int64_t{1} << boundaries_.shift()) {
+    const std::size_t run = boundaries_.find(row);
+    const auto stride = static_cast<std::uint64_t>(runs_[run].stride);
+    const auto origin = reinterpret_cast<std::uintptr_t>(runs_[run].first) - boundaries_.start(run) * stride;
+    shortcuts_.push_back({boundaries_.start(run + 1), origin, stride});
+  }
+}
+
+const std::byte* RowArrays::search(std::int64_t row) const {
+  const std::size_t run = boundaries_.find(row);
+  return runs_[run].first + (row - boundaries_.start(run)) * runs_[run].stride;
+}
 
 Runs RowArrays::runs_of(const Slice& slice) const {
   Runs runs;
@@ -26,31 +36,15 @@ Runs RowArrays::runs_of(const Slice& slice) const {
     const std::size_t run = boundaries_.find(row);
     const std::int64_t edge = slice.step > 0 ? boundaries_.start(run + 1) - 1 : boundaries_.start(run);
     const std::int64_t rows = std::min((edge - row) / slice.step + 1, slice.count - done);
-    runs.push_back({rows, address(run, row), runs_[run].stride * (rows > 1 ? slice.step : 1)});
+    runs.push_back({rows, address(row), runs_[run].stride * (rows > 1 ? slice.step : 1)});
   }
   return runs;
-}
-
-void RowArrays::locate(std::span<const std::int64_t> rows, Cell* out) const {
-  const auto fill = [&, size = value_size_](const auto& address_of) {
-    for (const std::int64_t row : rows) {
-      const std::byte* value = address_of(row);
-      // For a row of one cache line, the wait for memory overlaps the rest of this loop.
-      if (size <= 64) prefetch(value);
-      *out++ = {value, size, nullptr, 0};
-    }
-  };
-  if (runs_.size() == 1) {
-    fill([run = runs_[0]](std::int64_t row) { return run.first + row * run.stride; });
-  } else {
-    fill([&](std::int64_t row) { return address(boundaries_.find(row), row); });
-  }
 }
 
 const std::byte* RowArrays::unbroken(std::int64_t first, std::int64_t last) const {
   const std::size_t run = boundaries_.find(first);
   const bool has_gap = last >= boundaries_.start(run + 1) || std::cmp_not_equal(runs_[run].stride, value_size_);
-  return has_gap && last > first ? nullptr : address(run, first);
+  return has_gap && last > first ? nullptr : address(first);
 }
 
 }  // namespace stoker

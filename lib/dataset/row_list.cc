@@ -10,6 +10,8 @@ namespace stoker {
 namespace {
 
 constexpr std::size_t kGroup = 128;
+constexpr std::size_t kFetchedAhead = 96;
+constexpr std::size_t kFoundAhead = 16;
 
 // Calls `use` with a zero of the narrowest type that holds `largest`.
 template <typename Use>
@@ -35,14 +37,40 @@ RowList::RowList(std::span<const std::int64_t> rows) {
   });
 }
 
-void RowList::look_up(std::span<std::int64_t> indices) const {
+// Gives `use` a function that it must call with 0, 1 and so on, and that returns each index's row in turn.
+template <typename Use>
+std::vector<std::int64_t> RowList::stream(std::span<const std::int64_t> indices, const Use& use) const {
+  std::vector<std::int64_t> rows;
+  if (indices.empty()) return rows;
+  rows.reserve(indices.size() + kFetchedAhead);
+  rows.assign(indices.begin(), indices.end());
+  rows.resize(indices.size() + kFetchedAhead);  // So that looking ahead needs no test.
   with_type_for(largest_, [&]<typename T>(T) {
-    const std::byte* distances = distances_.bytes().data();
-    const std::int64_t* least = least_.data();
-    // A prefetch does not wait its turn as a load does, so far more of them are under way at once.
-    for (const std::int64_t index : indices) prefetch(distances + index * sizeof(T));
-    for (std::int64_t& index : indices) index = least[index / kGroup] + load<T>(distances + index * sizeof(T));
+    const auto distance = [first = distances_.bytes().data()](std::size_t index) { return first + index * sizeof(T); };
+    const auto find = [distance, least = least_.data()](std::int64_t& index) {
+      index = least[static_cast<std::size_t>(index) / kGroup] + load<T>(distance(index));
+    };
+    for (std::size_t i = 0; i < kFetchedAhead; ++i) prefetch(distance(rows[i]));
+    for (std::size_t i = 0; i < kFoundAhead; ++i) find(rows[i]);
+    use([distance, find, next = rows.data()](std::size_t i) {
+      prefetch(distance(next[i + kFetchedAhead]));
+      find(next[i + kFoundAhead]);
+      return next[i];
+    });
   });
+  rows.resize(indices.size());
+  return rows;
+}
+
+std::vector<std::int64_t> RowList::look_up(std::span<const std::int64_t> indices) const {
+  return stream(indices, [count = indices.size()](const auto& row_at) {
+    for (std::size_t i = 0; i < count; ++i) row_at(i);
+  });
+}
+
+std::vector<std::int64_t> RowList::look_up(std::span<const std::int64_t> indices, const RowArrays& arrays,
+                                           std::span<Cell> out) const {
+  return stream(indices, [&](const auto& row_at) { arrays.locate(row_at, out); });
 }
 
 }  // namespace stoker

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "lib/dataset/row_arrays.h"
 #include "stoker/byte_buffer.h"
 
 namespace stoker {
@@ -15,10 +16,16 @@ class RowList {
  public:
   explicit RowList(std::span<const std::int64_t> rows);
 
-  // Replaces each index with the row that stands there.
-  void look_up(std::span<std::int64_t> indices) const;
+  // The rows that stand at these indices.
+  std::vector<std::int64_t> look_up(std::span<const std::int64_t> indices) const;
+  // The same, and locates them. That is quicker than one after the other, since their waits for memory overlap.
+  std::vector<std::int64_t> look_up(std::span<const std::int64_t> indices, const RowArrays& arrays,
+                                    std::span<Cell> out) const;
 
  private:
+  template <typename Use>
+  std::vector<std::int64_t> stream(std::span<const std::int64_t> indices, const Use& use) const;
+
   std::vector<std::int64_t> least_;
   ByteBuffer distances_;
   std::uint64_t largest_ = 0;

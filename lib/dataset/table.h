@@ -52,7 +52,7 @@ class Table {
   void check_rows(std::span<const std::int64_t> rows) const;
 
  private:
-  // `locate`, for fields without arrays.
+  // `locate`, for one or more fields without arrays.
   virtual void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields,
                            std::span<Cells> out, Pins& pins) const = 0;
   // The field's arrays, or none. It is asked for each batch until it has some, so it must fail quickly.

@@ -20,12 +20,6 @@ class RowsTable : public Table {
   RowsTable(std::shared_ptr<const Table> source, std::int64_t size)
       : Table(size, source->schema(), source->metadata()), source_(std::move(source)) {}
 
-  void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
-                   Pins& pins) const final {
-    std::vector<std::int64_t> theirs(rows.begin(), rows.end());
-    to_source_rows(theirs);
-    source_->locate(theirs, fields, out, pins);
-  }
   std::vector<Origin> origins(std::size_t field) const final { return {{source_.get(), field}}; }
   double mean_bytes(std::size_t field) const final { return source_->mean_bytes(field); }
 
@@ -33,8 +27,6 @@ class RowsTable : public Table {
   const Table& source() const { return *source_; }
 
  private:
-  virtual void to_source_rows(std::span<std::int64_t> rows) const = 0;
-
   std::shared_ptr<const Table> source_;
 };
 
@@ -52,8 +44,11 @@ class SliceTable final : public RowsTable {
   }
 
  private:
-  void to_source_rows(std::span<std::int64_t> rows) const override {
-    for (std::int64_t& row : rows) row = slice_.first + row * slice_.step;
+  void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                   Pins& pins) const override {
+    std::vector<std::int64_t> theirs(rows.begin(), rows.end());
+    for (std::int64_t& row : theirs) row = slice_.first + row * slice_.step;
+    source().locate(theirs, fields, out, pins);
   }
   Runs find_runs(std::size_t field) const override {
     const RowArrays* theirs = source().arrays(field);
@@ -76,7 +71,13 @@ class ListTable final : public RowsTable {
   }
 
  private:
-  void to_source_rows(std::span<std::int64_t> rows) const override { list_.look_up(rows); }
+  void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                   Pins& pins) const override {
+    const RowArrays* arrays = out[0].keep_sources ? nullptr : source().arrays(fields[0]);
+    if (arrays == nullptr) return source().locate(list_.look_up(rows), fields, out, pins);
+    out[0].reset(schema()[fields[0]], rows.size());
+    source().locate(list_.look_up(rows, *arrays, out[0].cells), fields.subspan(1), out.subspan(1), pins);
+  }
 
   RowList list_;
   std::int64_t end_;

@@ -10,6 +10,7 @@
 #include "lib/storage/hash.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/vectorized.h"
 #include "stoker/limits.h"
 
 namespace stoker {
@@ -59,8 +60,9 @@ Positions PassPlan::rows_of(std::int64_t step, std::vector<std::int64_t>& rows) 
     return positions;
   }
   rows.resize(positions.count);
-  const auto [first, count, stride] = positions;  // Copies, which the stores cannot alias.
-  for (std::int64_t i = 0; i < count; ++i) rows[i] = first + i * stride;
+  vectorized_integers([positions, out = rows.data()] {
+    for (std::int64_t i = 0; i < positions.count; ++i) out[i] = positions.first + i * positions.stride;
+  });
   sequence->to_rows(epoch, rows);
   return positions;
 }

@@ -1,21 +1,49 @@
 #include "lib/order/mixed_order.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <numeric>
 #include <queue>
 #include <utility>
 
-#include "lib/order/random.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/vectorized.h"
 
 namespace stoker {
 namespace {
 
-// Of a node's first `draws`, those that go left.
-std::int64_t left_count(std::int64_t draws, std::uint64_t share) {
-  return static_cast<std::int64_t>((Uint128{static_cast<std::uint64_t>(draws)} * share + (Uint128{1} << 63)) >> 64);
+constexpr std::int64_t kChunk = 1024;
+
+// Of a node's first `draws`, those that go left: draws * share / 2^64, rounded. It multiplies halves, as vectors can.
+// The draws are below 2^62 and the share at most 2^63, so the middle sum cannot overflow.
+std::int64_t left_count(std::uint64_t draws, std::uint64_t share) {
+  const auto times = [](std::uint64_t a, std::uint64_t b) { return (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF); };
+  const std::uint64_t middle =
+      times(draws >> 32, share) + times(draws, share >> 32) + (times(draws, share) >> 32) + (std::uint64_t{1} << 31);
+  return static_cast<std::int64_t>(times(draws >> 32, share >> 32) + (middle >> 32));
+}
+
+// `sorted` has the rows of a node's left side, then those of its right. They take turns in `rows`.
+void interleave(std::int64_t first, std::uint64_t share, std::int64_t lefts, const std::int64_t* sorted,
+                std::span<std::int64_t> rows) {
+  vectorized_integers([=, base = left_count(first, share)] {
+    for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
+      const std::int64_t before = left_count(first + i, share);
+      rows[i] = left_count(first + i + 1, share) > before ? before - base : lefts + i - (before - base);
+    }
+  });
+#pragma GCC unroll 4
+  for (std::int64_t& row : rows) row = sorted[row];
+}
+
+bool are_consecutive(std::span<const std::int64_t> positions) {
+  return vectorized_integers([positions] {
+    std::int64_t gaps = 0;
+    for (std::int64_t i = 0; i < std::ssize(positions); ++i) gaps |= (positions[i] - i) ^ positions[0];
+    return gaps == 0;
+  });
 }
 
 }  // namespace
@@ -59,16 +87,15 @@ std::int64_t MixedOrder::draw_at(std::int64_t epoch, std::int64_t position) cons
 
 void MixedOrder::to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const {
   const std::int64_t epoch_start = draw_at(epoch, 0);
-  std::int64_t gaps = 0;
-  for (std::int64_t i = 0; i < std::ssize(positions); ++i) gaps |= (positions[i] - i) ^ positions[0];
-  std::vector<std::int64_t> spare;
-  for (; !positions.empty(); positions = positions.subspan(spare.size())) {
+  const std::int64_t most = are_consecutive(positions) ? kChunk : 1;
+  std::array<std::int64_t, kChunk> spare;
+  for (std::int64_t count = 0; !positions.empty(); positions = positions.subspan(count)) {
     const std::int64_t draw = epoch_start + positions[0];
-    const std::int64_t count = gaps == 0 ? std::ssize(positions) : 1;
     // Draws before the start, which only going back to an earlier epoch asks for, count from the very first.
     const bool from_start = draw >= start_.draws;
-    spare.resize(from_start ? count : std::min(count, start_.draws - draw));
-    resolve(root_, from_start, from_start ? draw - start_.draws : draw, positions.first(spare.size()), spare);
+    count = std::min({std::ssize(positions), most, from_start ? most : start_.draws - draw});
+    resolve(root_, from_start, from_start ? draw - start_.draws : draw, positions.first(count),
+            std::span(spare).first(count));
   }
 }
 
@@ -82,25 +109,18 @@ void MixedOrder::resolve(std::size_t node, bool from_start, std::int64_t first, 
   const std::int64_t lefts = left_count(first + std::ssize(rows), share) - lefts_before;
   resolve(left, from_start, lefts_before, spare.first(lefts), rows.first(lefts));
   resolve(right, from_start, first - lefts_before, spare.subspan(lefts), rows.subspan(lefts));
-
-  // A draw goes left when the fraction that left_count drops overflows.
-  std::uint64_t fraction = static_cast<std::uint64_t>(first) * share + (std::uint64_t{1} << 63);
-  std::int64_t next_left = 0;
-  for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
-    const std::int64_t goes_left = (fraction += share) < share ? 1 : 0;
-    const std::int64_t next_right = lefts + i - next_left;
-    rows[i] = spare[next_right ^ ((next_right ^ next_left) & -goes_left)];  // No branch to mispredict.
-    next_left += goes_left;
-  }
+  interleave(first, share, lefts, spare.data(), rows);
 }
 
 void MixedOrder::rows_of_source(std::size_t index, std::int64_t draw, std::span<std::int64_t> rows) const {
   const Source& source = sources_[index];
   while (!rows.empty()) {
     const std::span in_pass = rows.first(std::min(std::ssize(rows), source.rows - draw % source.rows));
-    std::iota(in_pass.begin(), in_pass.end(), draw % source.rows);
+    vectorized_integers([in_pass, first = draw % source.rows] { std::iota(in_pass.begin(), in_pass.end(), first); });
     source.order->to_rows(draw / source.rows, in_pass);
-    for (const std::int64_t first_row = first_rows_[index]; std::int64_t& row : in_pass) row += first_row;
+    vectorized_integers([in_pass, first_row = first_rows_[index]] {
+      for (std::int64_t& row : in_pass) row += first_row;
+    });
     draw += std::ssize(in_pass);
     rows = rows.subspan(in_pass.size());
   }

@@ -4,13 +4,7 @@
 #include <bit>
 
 #include "lib/order/random.h"
-
-// A sanitizer's runtime is not ready when the loader picks among the clones.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
-#define STOKER_VECTOR_CLONES [[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
-#else
-#define STOKER_VECTOR_CLONES
-#endif
+#include "lib/tensor/vectorized.h"
 
 namespace stoker {
 namespace {
@@ -60,9 +54,10 @@ template <std::size_t kCount>
   }
 }
 
-STOKER_VECTOR_CLONES void permute_lanes(const Permutation::Network& network, std::int64_t size,
-                                        std::span<std::int64_t> indices) {
+void permute_lanes(const Permutation::Network& network, std::int64_t size, std::span<std::int64_t> indices) {
   std::size_t done = 0;
+  // Each round waits for the last, so more lanes cost little more.
+  for (; done + 2 * kLanes <= indices.size(); done += 2 * kLanes) permute<2 * kLanes>(network, size, &indices[done]);
   for (; done + kLanes <= indices.size(); done += kLanes) permute<kLanes>(network, size, &indices[done]);
   // A few lanes take as long as all of them. In a tiny grid, though, each may go through many times.
   if (const std::span rest = indices.subspan(done); rest.size() > 2 && size >= kLanes) {
@@ -93,6 +88,8 @@ std::int64_t Permutation::operator()(std::int64_t index) const {
   return index;
 }
 
-void Permutation::apply(std::span<std::int64_t> indices) const { permute_lanes(network_, size_, indices); }
+void Permutation::apply(std::span<std::int64_t> indices) const {
+  vectorized_integers([&] { permute_lanes(network_, size_, indices); });
+}
 
 }  // namespace stoker

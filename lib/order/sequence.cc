@@ -7,6 +7,7 @@
 #include "lib/order/random.h"
 #include "lib/tensor/message.h"
 #include "lib/tensor/prefetch.h"
+#include "stoker/byte_buffer.h"
 
 namespace stoker {
 namespace {
@@ -32,7 +33,9 @@ class GlobalShuffle final : public Sequence {
 // The alias method: a draw picks a slot evenly, then either the slot's own row or its alias.
 class WeightedDraws final : public Sequence {
  public:
-  WeightedDraws(std::span<const double> weights, std::uint64_t seed) : slots_(weights.size()), seed_(seed) {
+  WeightedDraws(std::span<const double> weights, std::uint64_t seed)
+      : slots_(reinterpret_cast<Slot*>(memory_.extend(weights.size() * sizeof(Slot)).data()), weights.size()),
+        seed_(seed) {
     std::vector<double> mass = shares_of(weights);
     std::vector<std::int64_t> light;
     std::vector<std::int64_t> heavy;
@@ -77,7 +80,8 @@ class WeightedDraws final : public Sequence {
     std::int64_t alias;
   };
 
-  std::vector<Slot> slots_;
+  ByteBuffer memory_;  // For its huge pages.
+  std::span<Slot> slots_;
   std::uint64_t seed_;
 };
 

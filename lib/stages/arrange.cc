@@ -4,9 +4,9 @@
 #include <cstring>
 #include <type_traits>
 
-#include "lib/stages/vectorized.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/prefetch.h"
+#include "lib/tensor/vectorized.h"
 
 namespace stoker::stages {
 namespace {

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "lib/stages/half.h"
-#include "lib/stages/vectorized.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/vectorized.h"
 #include "stoker/number.h"
 #include "stoker/shape.h"
 

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "lib/stages/convert.h"
-#include "lib/stages/vectorized.h"
 #include "lib/tensor/bits.h"
+#include "lib/tensor/vectorized.h"
 
 namespace stoker::stages {
 namespace {

@@ -17,6 +17,8 @@ class Boundaries {
   std::int64_t total() const { return starts_.back(); }
   // Takes the number of parts too.
   std::int64_t start(std::size_t part) const { return starts_[part]; }
+  // A bucket is 2^shift indices. Most lie within one part.
+  int shift() const { return shift_; }
 
   // The index must be below total().
   std::size_t find(std::int64_t index) const {

@@ -100,7 +100,9 @@ void ShardColumn::check_around(const Cell& cell) const {
   if (home_.pages.is_checked(own)) return;
   const std::uint64_t first = std::max(own.offset / kGroup * kGroup, header_.data.offset);
   const std::uint64_t end = std::min(round_up(own.end(), kGroup), header_.data.end());
-  if (cached_share(home_.file.subspan(first, end - first)) == 1) std::ignore = home_.pages.check({first, end - first});
+  const auto is_cached = [&](Extent part) { return cached_share(home_.file.subspan(part.offset, part.size)) == 1; };
+  if (!looked_at_cache_.exchange(true)) was_all_cached_ = is_cached(header_.data);
+  if (was_all_cached_ || is_cached({first, end - first})) std::ignore = home_.pages.check({first, end - first});
 }
 
 void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const {

@@ -92,6 +92,8 @@ class ShardColumn final : public CellSource {
   std::uint64_t record_size_;
   mutable std::atomic<bool> all_checked_{false};
   mutable std::atomic<bool> tables_asked_for_{false};
+  mutable std::atomic<bool> looked_at_cache_{false};
+  mutable std::atomic<bool> was_all_cached_{false};
   mutable std::atomic<std::uint64_t> checked_up_to_;  // A page.
   mutable std::atomic<const ValueDecoder*> decoder_{nullptr};
 };

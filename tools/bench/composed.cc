@@ -3,6 +3,7 @@
 
 #include "lib/dataset/packing_plan.h"
 #include "lib/dataset/table.h"
+#include "lib/order/permutation.h"
 #include "lib/storage/machine.h"
 #include "tools/bench/sections.h"
 #include "tools/bench/timing.h"
@@ -62,6 +63,10 @@ void bench_views(const Workloads& workloads, Report& report) {
     const std::vector parts{data.take(Slice{0, third}), data.take(Slice{third, data.size() - third})};
     compare("select", data.select({data.schema()[0].name}));
     compare("take, 90% split", data.split({0.9, 0.1})[0]);
+    std::vector<std::int64_t> shuffled(data.size());
+    std::iota(shuffled.begin(), shuffled.end(), 0);
+    Permutation(data.size(), 1).apply(shuffled);
+    compare("take, in no order", data.take(shuffled));
     compare("concat", Dataset::concat(parts));
     compare_loader("mixture", Loader(Mixture{parts, {1, 2}}, options), data);
     LoaderOptions weighted = options;
