@@ -4,9 +4,9 @@
 #include "datasets/array/array_source.h"
 #include "datasets/caffe/caffe.h"
 #include "datasets/caffe/caffe.pb.h"
-#include "datasets/io/file.h"
 #include "lib/interop/wire.h"
 #include "lib/tensor/message.h"
+#include "lib/storage/mapping.h"
 
 namespace stoker {
 namespace {
@@ -22,7 +22,7 @@ Shape shape_of(const caffe::BlobProto& blob) {
 
 std::unique_ptr<Source> open_blob(const std::filesystem::path& path, const SourceOptions& options) {
   const auto blob = std::make_shared<caffe::BlobProto>();
-  interop::parse(as_text(map_file(path).bytes), *blob, "a BlobProto");
+  interop::parse(map_file(path).text(), *blob, "a BlobProto");
   const Shape shape = shape_of(*blob);
   std::vector<Array> arrays;
   const auto add = [&]<typename T>(const std::string& name, const google::protobuf::RepeatedField<T>& values) {

@@ -13,6 +13,7 @@
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
 #include "lib/interop/wire.h"
+#include "lib/storage/mapping.h"
 
 namespace stoker {
 namespace {

@@ -93,7 +93,7 @@ bool starts_like_lmdb(std::string_view head) {
 }
 
 void check_lmdb_tree(std::span<const std::byte> file) {
-  if (!starts_like_lmdb({reinterpret_cast<const char*>(file.data()), file.size()})) {
+  if (!starts_like_lmdb(as_text(file))) {
     fail(ErrorCode::corrupt, "this is not an LMDB database, or it is cut short");
   }
   const auto page_size = load<std::uint32_t>(&file[kMetaPageSize]);

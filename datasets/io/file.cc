@@ -84,11 +84,6 @@ std::unique_ptr<Stream> open_file(const std::filesystem::path& path, std::uint64
   return std::make_unique<FileStream>(path, offset);
 }
 
-SharedBytes map_file(const std::filesystem::path& path) {
-  const std::unique_ptr<Stream> file = open_file(path);
-  return file->map(file->remaining().value_or(0), "its content");
-}
-
 SharedBytes map_descriptor(int descriptor, std::uint64_t size, const std::filesystem::path& path) {
   void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
   if (address == MAP_FAILED) fail_system(path, "map");

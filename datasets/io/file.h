@@ -11,7 +11,6 @@ namespace stoker {
 // A regular file's bytes as they are, from `offset` on.
 std::unique_ptr<Stream> open_file(const std::filesystem::path& path, std::uint64_t offset = 0);
 
-SharedBytes map_file(const std::filesystem::path& path);
 // The first `size` bytes of an open file. The mapping outlives the descriptor.
 SharedBytes map_descriptor(int descriptor, std::uint64_t size, const std::filesystem::path& path);
 

@@ -9,25 +9,14 @@
 #include <string>
 #include <string_view>
 
-#include "stoker/blob.h"
+#include "lib/tensor/shared_bytes.h"
 #include "stoker/byte_buffer.h"
 
 namespace stoker {
 
-inline std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-inline std::span<const std::byte> bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
-
 inline std::string_view without_bom(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
-
-// Bytes, and what keeps them alive.
-struct SharedBytes {
-  std::span<const std::byte> bytes;
-  Blob owner;
-};
 
 SharedBytes share(ByteBuffer buffer);
 

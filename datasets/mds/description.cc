@@ -6,6 +6,7 @@
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
 #include "lib/tensor/message.h"
+#include "lib/storage/mapping.h"
 
 namespace stoker::mds {
 namespace {
@@ -77,7 +78,7 @@ bool has_index(const std::filesystem::path& folder) {
 }
 
 std::vector<std::filesystem::path> list_shards(const std::filesystem::path& folder) {
-  return read_json(as_text(map_file(folder / kIndexFile).bytes), kIndexFile, [&](const Json& index) {
+  return read_json(map_file(folder / kIndexFile).text(), kIndexFile, [&](const Json& index) {
     std::vector<std::filesystem::path> shards;
     for (const Json& shard : index.at("shards")) shards.push_back(find_shard(folder, shard));
     return shards;

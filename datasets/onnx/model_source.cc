@@ -7,17 +7,17 @@
 #include "lib/interop/proto_values.h"
 #include "lib/interop/wire.h"
 #include "lib/tensor/message.h"
+#include "lib/storage/mapping.h"
 
 namespace stoker {
 namespace {
 
-using interop::SharedBytes;
 
 constexpr std::string_view kWhat = "an ONNX model";
 
 // Returns the `raw_data` of the main graph's initializers, which is most of a model, where it lies.
 std::vector<std::optional<SharedBytes>> parse_model(const SharedBytes& file, interop::Model& model) {
-  const interop::Split graphs = interop::split_field(file.view, interop::Model::kGraphFieldNumber, kWhat);
+  const interop::Split graphs = interop::split_field(file.text(), interop::Model::kGraphFieldNumber, kWhat);
   interop::parse(graphs.rest, model, kWhat);
   if (graphs.values.size() != 1 || !model.has_ir_version()) fail(ErrorCode::corrupt, "not ", kWhat, ", or cut short");
   if (model.ir_version() >= 3 && model.opset_import().empty()) {
@@ -43,7 +43,7 @@ std::string free_name(const std::string& wanted, std::map<std::string, int>& use
 
 std::unique_ptr<Source> open_model(const std::filesystem::path& path, const SourceOptions& /*options*/) {
   interop::Model model;
-  auto raw = parse_model(interop::map_file(path), model);
+  auto raw = parse_model(map_file(path), model);
   const std::vector<interop::ModelTensor> tensors = interop::tensors_in(model);
   raw.resize(tensors.size());
 

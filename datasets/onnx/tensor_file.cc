@@ -4,6 +4,7 @@
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
 #include "stoker/limits.h"
+#include "lib/storage/mapping.h"
 
 namespace stoker {
 namespace {
@@ -35,13 +36,13 @@ class SliceSource final : public Source {
 
 std::string field_name(const std::filesystem::path& path) {
   interop::TensorProto proto;
-  interop::parse_apart(interop::map_file(path), proto);
+  interop::parse_apart(map_file(path), proto);
   return proto.name().empty() ? file_stem(path) : proto.name();
 }
 
 std::unique_ptr<Source> open_tensor(const std::filesystem::path& path, const SourceOptions& options) {
   interop::TensorProto proto;
-  const auto raw = interop::parse_apart(interop::map_file(path), proto);
+  const auto raw = interop::parse_apart(map_file(path), proto);
   auto folder = interop::ModelFolder::of(path);
   const Tensor tensor = interop::read_values(proto, raw, &folder);
   if (options.one_row || tensor.shape().rank() == 0) return source_of(as_one_row({{"", tensor}}));

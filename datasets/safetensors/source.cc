@@ -8,6 +8,7 @@
 #include "lib/interop/model_folder.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
+#include "lib/storage/mapping.h"
 
 namespace stoker {
 namespace {
@@ -25,28 +26,28 @@ std::string_view header_text(std::string_view file) {
 bool is_index(const std::filesystem::path& path) { return plain_name(path).ends_with(".json"); }
 
 struct Model {
-  void add_file(const interop::SharedBytes& file) {
-    const std::string_view text = header_text(file.view);
+  void add_file(const SharedBytes& file) {
+    const std::string_view text = header_text(file.text());
     auto header = safetensors::Header::parse(text);
     metadata.emplace(message(safetensors::kHeaderKey, ++files), text);
     metadata.merge(header.metadata);
-    std::string_view rest = file.view.substr(kSizeBytes + text.size());
+    std::string_view rest = file.text().substr(kSizeBytes + text.size());
     for (const safetensors::Entry& entry : header.entries) {
       if (entry.size() > rest.size()) fail(ErrorCode::corrupt, "cut short, inside tensor ", in_quotes(entry.name));
-      weights.push_back({entry.name, file.part(rest.substr(0, entry.size())).as_tensor(entry.dtype, entry.shape)});
+      weights.push_back({entry.name, Tensor(entry.dtype, entry.shape, bytes_of(rest.substr(0, entry.size())), file.owner)});
       rest.remove_prefix(entry.size());
     }
     if (!rest.empty()) fail(ErrorCode::corrupt, rest.size(), " bytes at its end belong to no tensor");
   }
 
   void add_indexed_files(const std::filesystem::path& path) {
-    const safetensors::WeightMap index = safetensors::parse_index(interop::map_file(path).view);
+    const safetensors::WeightMap index = safetensors::parse_index(map_file(path).text());
     std::set<std::string> names;
     for (const auto& [tensor, file] : index) names.insert(file);
     auto folder = interop::ModelFolder::of(path);
     safetensors::WeightMap found;
     for (const std::string& name : names) {
-      const interop::SharedBytes& file = folder.file(name);
+      const SharedBytes& file = folder.file(name);
       try {
         const std::size_t first = weights.size();
         add_file(file);
@@ -75,7 +76,7 @@ std::unique_ptr<Source> open_weights(const std::filesystem::path& path, const So
   if (is_index(path)) {
     model.add_indexed_files(path);
   } else {
-    model.add_file(interop::map_file(path));
+    model.add_file(map_file(path));
   }
   return source_of(as_one_row(model.weights), std::move(model.metadata));
 }
@@ -85,7 +86,7 @@ Opener expect_whole_models(std::span<const std::filesystem::path> paths, const S
                            Survey /*survey*/) {
   if (paths.size() < 2 || std::ranges::any_of(paths, is_index)) return open_weights;
   const auto header_of = [](const std::filesystem::path& path) {
-    return in_context([&] { return std::string(header_text(interop::map_file(path).view)); }, path);
+    return in_context([&] { return std::string(header_text(map_file(path).text())); }, path);
   };
   const std::string first = header_of(paths.front());
   for (const std::filesystem::path& path : paths.subspan(1)) {

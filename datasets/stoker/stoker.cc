@@ -11,6 +11,7 @@
 #include "datasets/io/listing.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
+#include "lib/storage/manifest.h"
 
 namespace stoker {
 namespace {
@@ -78,7 +79,7 @@ class DatasetSource final : public Source {
 // Shards without a manifest count too, so that the error names the command that repairs them.
 bool is_dataset(const std::filesystem::path& path) {
   if (!is_folder(path)) return false;
-  return is_file(path / "manifest.pb") ||
+  return is_file(path / kManifestName) ||
          std::ranges::any_of(list_entries(path), [](const auto& entry) { return entry.extension() == ".shard"; });
 }
 

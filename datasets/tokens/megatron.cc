@@ -9,6 +9,7 @@
 #include "datasets/io/listing.h"
 #include "datasets/tokens/tokens.h"
 #include "lib/tensor/bits.h"
+#include "lib/storage/mapping.h"
 
 namespace stoker {
 namespace {

@@ -1,7 +1,5 @@
 #include "lib/interop/model_folder.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -26,13 +24,6 @@ bool leaves(const fs::path& relative) {
 }
 
 }  // namespace
-
-SharedBytes map_file(const fs::path& path) {
-  Blob mapping = Blob::make<Mapping>(path);
-  const auto bytes = mapping.get<Mapping>().bytes();
-  advise(bytes, MADV_NORMAL);  // Turns read-ahead back on.
-  return {{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, std::move(mapping)};
-}
 
 ModelFolder::ModelFolder(const fs::path& folder) : roots_{resolved(folder)} {}
 

@@ -3,27 +3,11 @@
 #include <filesystem>
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "stoker/blob.h"
-#include "stoker/tensor.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker::interop {
-
-// Bytes, and what keeps them alive.
-struct SharedBytes {
-  std::string_view view;
-  Blob owner{};
-
-  SharedBytes part(std::string_view within) const { return {within, owner}; }
-  Tensor as_tensor(DType dtype, Shape shape) const {
-    return {dtype, std::move(shape), std::as_bytes(std::span(view)), owner};
-  }
-};
-
-// A whole file, to be read mostly in order.
-SharedBytes map_file(const std::filesystem::path& path);
 
 // The files that a model may name: those inside its folder, once symbolic links are followed.
 class ModelFolder {

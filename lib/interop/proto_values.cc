@@ -53,32 +53,32 @@ SharedBytes external_bytes(const TensorProto& proto, std::uint64_t needed, Model
          ". Pass the model's folder.");
   }
   const SharedBytes& file = folder->file(where.location);
-  if (where.offset > file.view.size() || length > file.view.size() - where.offset) {
-    fail(ErrorCode::corrupt, in_quotes(where.location), " has ", file.view.size(), " bytes, too few for ", length,
+  if (where.offset > file.bytes.size() || length > file.bytes.size() - where.offset) {
+    fail(ErrorCode::corrupt, in_quotes(where.location), " has ", file.bytes.size(), " bytes, too few for ", length,
          " at offset ", where.offset);
   }
-  return file.part(file.view.substr(where.offset, length));
+  return file.part(file.text().substr(where.offset, length));
 }
 
 Tensor values_in(const TensorProto& proto, std::optional<SharedBytes> raw, ModelFolder* folder) {
   const DType dtype = dtype_in(proto);
   const Shape shape = shape_in(proto);
   if (proto.has_segment()) fail(ErrorCode::unsupported, "it is one segment of a tensor. Join the segments first.");
-  if (!raw && proto.has_raw_data()) raw = SharedBytes{proto.raw_data()};
+  if (!raw && proto.has_raw_data()) raw = SharedBytes{bytes_of(proto.raw_data())};
   const bool external = proto.data_location() == kExternal;
-  const bool has_raw = raw && !raw->view.empty();
+  const bool has_raw = raw && !raw->bytes.empty();
   if (int{external} + int{has_raw} + int{listed_count(proto) > 0} > 1) {
     fail(ErrorCode::corrupt, "it has values in more than one of raw_data, the typed lists and external data");
   }
   if (!external && !has_raw) return read_list(proto, dtype, shape);
   if (is_text(dtype)) fail(ErrorCode::corrupt, "strings belong in string_data");
   const std::uint64_t needed = byte_size(dtype, shape);
-  const SharedBytes bytes = external ? external_bytes(proto, needed, folder) : *raw;
-  if (bytes.view.size() != needed) {
-    fail(ErrorCode::corrupt, type_name(dtype, shape), " takes ", needed, " bytes, not ", bytes.view.size());
+  const auto [bytes, owner] = external ? external_bytes(proto, needed, folder) : *raw;
+  if (bytes.size() != needed) {
+    fail(ErrorCode::corrupt, type_name(dtype, shape), " takes ", needed, " bytes, not ", bytes.size());
   }
-  const Tensor tensor = bytes.as_tensor(dtype, shape);
-  return bytes.owner.empty() ? tensor.clone() : tensor;
+  const Tensor tensor(dtype, shape, bytes, owner);
+  return owner.empty() ? tensor.clone() : tensor;
 }
 
 void add_entry(TensorProto& proto, const char* key, const std::string& value) {
@@ -90,7 +90,7 @@ void add_entry(TensorProto& proto, const char* key, const std::string& value) {
 }  // namespace
 
 std::optional<SharedBytes> parse_apart(const SharedBytes& wire, TensorProto& proto) {
-  const Split split = split_field(wire.view, TensorProto::kRawDataFieldNumber, "a TensorProto");
+  const Split split = split_field(wire.text(), TensorProto::kRawDataFieldNumber, "a TensorProto");
   parse(split.rest, proto, "a TensorProto");
   if (split.values.empty()) return std::nullopt;
   return wire.part(split.values.back());

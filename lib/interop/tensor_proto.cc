@@ -20,7 +20,7 @@ std::string to_tensor_proto(const Tensor& tensor, std::string_view name, const E
 
 NamedTensor from_tensor_proto(std::string_view wire, const std::optional<std::filesystem::path>& folder) {
   interop::TensorProto proto;
-  const auto raw = interop::parse_apart({wire}, proto);
+  const auto raw = interop::parse_apart({bytes_of(wire)}, proto);
   std::optional<interop::ModelFolder> files;
   if (folder && proto.data_location() == interop::kExternal) files.emplace(*folder);
   const Tensor tensor = interop::read_values(proto, raw, files ? &*files : nullptr);

@@ -4,6 +4,7 @@
 #include "lib/storage/hash.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker {
 

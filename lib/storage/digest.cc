@@ -8,6 +8,7 @@
 
 #include "lib/storage/hash.h"
 #include "lib/storage/row_chunks.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker {
 namespace {

@@ -3,15 +3,11 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <cstdio>
 #include <utility>
-#include <vector>
 
 #include "lib/tensor/message.h"
 
@@ -54,18 +50,10 @@ std::string File::read(std::uint64_t offset, std::size_t size) const {
   return bytes;
 }
 
-void File::write(std::uint64_t offset, std::span<const std::span<const std::byte>> pieces) const {
-  std::vector<iovec> vectors;
-  for (const auto piece : pieces) {
-    if (!piece.empty()) vectors.push_back({const_cast<std::byte*>(piece.data()), piece.size()});
-  }
-  for (std::span rest(vectors); !rest.empty();) {
-    const int count = static_cast<int>(std::min<std::size_t>(rest.size(), IOV_MAX));
-    std::size_t written =
-        checked(path_, "write", [&] { return pwritev(descriptor_, rest.data(), count, static_cast<off_t>(offset)); });
-    offset += written;
-    for (; !rest.empty() && written >= rest[0].iov_len; rest = rest.subspan(1)) written -= rest[0].iov_len;
-    if (written > 0) rest[0] = {static_cast<char*>(rest[0].iov_base) + written, rest[0].iov_len - written};
+void File::write(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const auto at = static_cast<off_t>(offset + done);
+    done += checked(path_, "write", [&] { return pwrite(descriptor_, &bytes[done], bytes.size() - done, at); });
   }
 }
 

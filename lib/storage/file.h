@@ -23,9 +23,8 @@ class File {
   // Shorter than `size` only at the end of the file.
   std::string read(std::uint64_t offset, std::size_t size) const;
 
-  // Writes the pieces end to end. Safe to call from several threads.
-  void write(std::uint64_t offset, std::span<const std::span<const std::byte>> pieces) const;
-  void write(std::uint64_t offset, std::span<const std::byte> bytes) const { write(offset, {&bytes, 1}); }
+  // Safe to call from several threads.
+  void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
   // Starts writing a range to the disk, so that `sync` has less to wait for.
   void start_sync(std::uint64_t offset, std::uint64_t size) const;
   void sync() const;

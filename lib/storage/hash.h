@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 namespace stoker {
 
@@ -17,7 +16,5 @@ struct Hash128 {
 // XXH3, with the widest vectors that this CPU has.
 std::uint64_t hash64(std::span<const std::byte> bytes);
 Hash128 hash128(std::span<const std::byte> bytes);
-
-inline std::span<const std::byte> bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 }  // namespace stoker

@@ -10,6 +10,7 @@
 #include "lib/storage/header_codec.h"
 #include "lib/storage/mapping.h"
 #include "stoker/limits.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker {
 namespace {
@@ -155,7 +156,7 @@ std::string Manifest::encode(const fs::path& path) const {
   encode_metadata(metadata, *header.mutable_metadata());
   const std::string bytes = serialize_header(path, header);
   const auto preamble = encode_preamble(kManifestMagic, {kPreambleSize, bytes.size(), hash128(bytes_of(bytes))});
-  return std::string(reinterpret_cast<const char*>(preamble.data()), preamble.size()) + bytes;
+  return std::string(as_text(preamble)) + bytes;
 }
 
 void Manifest::widen_schema(const fs::path& path, const Schema& fields, std::int64_t added) {

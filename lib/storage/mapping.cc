@@ -44,6 +44,13 @@ Mapping::Mapping(const std::filesystem::path& path) {
   }
 }
 
+SharedBytes map_file(const std::filesystem::path& path) {
+  Blob mapping = Blob::make<Mapping>(path);
+  const auto bytes = mapping.get<Mapping>().bytes();
+  advise(bytes, MADV_NORMAL);  // Turns read-ahead back on.
+  return {bytes, std::move(mapping)};
+}
+
 bool advise(std::span<const std::byte> bytes, int advice) {
   const std::span<std::byte> pages = from_page_start(bytes);
   return madvise(pages.data(), pages.size(), advice) == 0;

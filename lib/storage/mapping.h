@@ -7,10 +7,11 @@
 #include <optional>
 #include <span>
 
+#include "lib/tensor/huge_page.h"
+#include "lib/tensor/shared_bytes.h"
+
 // The one place that fetches a shard's bytes.
 namespace stoker {
-
-inline constexpr std::size_t kHugePageSize = 2 << 20;
 
 // A whole file, read-only. It holds no descriptor. The kernel reads only the pages that are touched,
 // or asked for with will_need.
@@ -24,6 +25,9 @@ class Mapping {
   std::shared_ptr<void> region_;
   std::span<const std::byte> bytes_;
 };
+
+// A whole file, to be read mostly in order.
+SharedBytes map_file(const std::filesystem::path& path);
 
 // madvise(2), for the pages that hold these bytes.
 bool advise(std::span<const std::byte> bytes, int advice);

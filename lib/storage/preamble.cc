@@ -5,6 +5,7 @@
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
 #include "stoker/limits.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker {
 namespace {

@@ -12,6 +12,7 @@
 #include "lib/storage/preamble.h"
 #include "lib/tensor/bits.h"
 #include "stoker/interrupt.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker {
 namespace {
@@ -121,7 +122,8 @@ ShardHeader write_shard(const std::filesystem::path& path, std::int64_t rows, co
 
   const std::string bytes = encode_shard_header(path, header);
   const Preamble preamble{body.size() + table.size(), bytes.size(), hash128(bytes_of(bytes))};
-  file.write(body.size(), Pieces{table, bytes_of(bytes)});
+  file.write(body.size(), table);
+  file.write(preamble.header_offset, bytes_of(bytes));
   file.write(0, encode_preamble(kShardMagic, preamble));
   file.sync();
   header.entry = {rows, preamble.header_offset + preamble.header_size, preamble.header_hash};

@@ -10,6 +10,7 @@
 #include "lib/storage/preamble.h"
 #include "lib/storage/threads.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker {
 namespace {

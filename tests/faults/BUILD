@@ -29,7 +29,7 @@ stoker_library(
         "-O0",
         "-U_FORTIFY_SOURCE",
     ],
-    linkopts = ["-Wl,--wrap=" + call for call in "fsync ftruncate mkdir open pwritev rename unlink".split(" ")],
+    linkopts = ["-Wl,--wrap=" + call for call in "fsync ftruncate mkdir open pwrite rename unlink".split(" ")],
     deps = [
         ":specimen",
         "//:datasets",

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <fstream>
@@ -130,7 +130,7 @@ std::vector<DiskSpy::Image> DiskSpy::power_cut_images(std::size_t calls) const {
 extern "C" {
 
 int __real_open(const char* path, int flags, ...);
-ssize_t __real_pwritev(int descriptor, const iovec* vectors, int count, off_t offset);
+ssize_t __real_pwrite(int descriptor, const void* bytes, size_t size, off_t offset);
 int __real_ftruncate(int descriptor, off_t size);
 int __real_rename(const char* from, const char* to);
 int __real_unlink(const char* path);
@@ -144,12 +144,9 @@ int __wrap_open(const char* path, int flags, mode_t mode) {
                    });
 }
 
-ssize_t __wrap_pwritev(int descriptor, const iovec* vectors, int count, off_t offset) {
-  const iovec half{vectors[0].iov_base, (vectors[0].iov_len + 1) / 2};
+ssize_t __wrap_pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
   return intercept(
-      [&](bool is_short) {
-        return __real_pwritev(descriptor, is_short ? &half : vectors, is_short ? 1 : count, offset);
-      },
+      [&](bool is_short) { return __real_pwrite(descriptor, bytes, is_short ? (size + 1) / 2 : size, offset); },
       [&](Disk& disk) { record_bytes(disk, descriptor); });
 }
 

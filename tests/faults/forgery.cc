@@ -8,6 +8,7 @@
 #include "lib/storage/shard_header.h"
 #include "stoker/loader.h"
 #include "stoker/maintenance.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker::testing {
 namespace {

@@ -7,6 +7,7 @@
 #include "tests/faults/forgery.h"
 #include "tests/faults/specimen.h"
 #include "tests/storage/files.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker::testing {
 namespace {

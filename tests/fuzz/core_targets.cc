@@ -8,6 +8,7 @@
 #include "tests/faults/forgery.h"
 #include "tests/faults/specimen.h"
 #include "tests/fuzz/target.h"
+#include "lib/tensor/shared_bytes.h"
 
 namespace stoker::fuzz {
 namespace {
