@@ -6,6 +6,7 @@
 
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/shared_bytes.h"
 #include "stoker/interrupt.h"
 
 namespace stoker {

@@ -92,7 +92,8 @@ TEST_CASE_METHOD(Cold, "data that fits in memory stays cached, and larger data p
 TEST_CASE_METHOD(Cold, "some fields, some rows or one rank's share read little more than their own bytes") {
   skip_if_always_cached();
   const Dataset data = Dataset::open(path());
-  const LoaderOptions options{.batch_size = 7, .shuffle = Shuffle::global, .collate = Collate::stack};
+  const Shuffle shuffle = GENERATE(Shuffle::none, Shuffle::global);
+  const LoaderOptions options{.batch_size = 10, .shuffle = shuffle, .collate = Collate::stack};
   const double share = kRows / 8.0 * (kImageBytes + 8192);
   SECTION("fields") {
     epoch_of(data.select({"patch", "id"}), options);
@@ -107,6 +108,22 @@ TEST_CASE_METHOD(Cold, "some fields, some rows or one rank's share read little m
     ranked.world_size = 8;
     epoch_of(data, ranked);
     CHECK(cached_bytes() < 1.2 * share);
+  }
+}
+
+TEST_CASE("a cold epoch has the right rows where they are small and ragged") {
+  constexpr std::int64_t kSmallRows = 200'000;
+  Folder folder;
+  folder.numbered(kSmallRows, 0, {.shard_size = 9 << 20, .compress = GENERATE(Codec::none, Codec::zstd)});
+  for (const Shuffle shuffle : {Shuffle::none, Shuffle::block, Shuffle::global}) {
+    evict(folder.last);
+    std::int64_t rows = 0;
+    for (const Batch& batch : Loader(Dataset::open(folder.last), {.batch_size = 500, .shuffle = shuffle, .collate = Collate::stack})) {
+      REQUIRE(batch.tensor("id") == Tensor::of(batch.indices()));
+      REQUIRE(batch[7]["tokens"] == tokens_of(batch.indices()[7]));
+      rows += std::ssize(batch);
+    }
+    CHECK(rows == kSmallRows);
   }
 }
 

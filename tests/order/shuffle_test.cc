@@ -5,6 +5,8 @@
 #include <set>
 
 #include "lib/order/block_order.h"
+#include "lib/order/mixed_order.h"
+#include "lib/order/random.h"
 #include "lib/order/sequence.h"
 #include "tests/support/fixtures.h"
 
@@ -126,6 +128,40 @@ TEST_CASE("under the block shuffle, a rank reads only about its share of the run
 }
 
 // Saved states and published runs depend on these. They must never change.
+TEST_CASE("the rows listed for a lane of a window are those at its positions") {
+  for (const std::int64_t size : {1, 47, 48, 1001}) {
+    const BlockOrder order(size, 3, {.lanes = 3, .run = 8, .window = 2});
+    const Rows all = rows_at(order, 1, size);
+    std::map<std::pair<std::int64_t, std::int64_t>, Rows> expected;
+    for (std::int64_t at = 0; at < size; ++at) expected[{at / order.window_positions(), at % 3}].push_back(all[at]);
+    for (const auto& [place, rows] : expected) {
+      Rows listed;
+      order.add_lane_rows(1, place.first, place.second, listed);
+      CHECK(std::ranges::is_permutation(listed, rows));
+    }
+  }
+}
+
+TEST_CASE("a mixture's shares are exact however many draws lie behind it") {
+  constexpr std::int64_t kSize = std::int64_t{1} << 56;
+  constexpr std::int64_t kRows = 1009;
+  const std::vector weights{0.3, 1.0};
+  const MixedOrder order({{kRows, stored_order()}, {kRows, stored_order()}}, weights, kSize, {});
+  const std::vector<double> shares = shares_of(weights);
+  const auto share = static_cast<std::uint64_t>(std::ldexp(shares[0] / (shares[0] + shares[1]), 64));
+  const auto from_first = [&](Uint128 draws) { return static_cast<std::int64_t>((draws * share + (Uint128{1} << 63)) >> 64); };
+  for (const std::int64_t epoch : {0, 1, 32}) {
+    for (const std::int64_t first : {std::int64_t{0}, (std::int64_t{1} << 32) - 1500, kSize - 3000}) {
+      Rows expected;
+      for (std::int64_t draw = epoch * kSize + first; expected.size() < 3000; ++draw) {
+        const std::int64_t before = from_first(draw);
+        expected.push_back(from_first(draw + 1) > before ? before % kRows : kRows + (draw - before) % kRows);
+      }
+      REQUIRE(rows_at(order, epoch, 3000, first) == expected);
+    }
+  }
+}
+
 TEST_CASE("the orders are the same in every release") {
   CHECK(rows_at(*global_shuffle(10, 0), 0, 10) == Rows{6, 8, 7, 1, 3, 5, 4, 9, 0, 2});
   CHECK(rows_at(*global_shuffle(60'000, 1), 0, 6) == Rows{48204, 24097, 37748, 3789, 30720, 22836});
