@@ -5,8 +5,8 @@
 #include "datasets/caffe/caffe.h"
 #include "datasets/caffe/caffe.pb.h"
 #include "lib/interop/wire.h"
-#include "lib/tensor/message.h"
 #include "lib/storage/mapping.h"
+#include "lib/tensor/message.h"
 
 namespace stoker {
 namespace {

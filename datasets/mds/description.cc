@@ -5,8 +5,8 @@
 
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
-#include "lib/tensor/message.h"
 #include "lib/storage/mapping.h"
+#include "lib/tensor/message.h"
 
 namespace stoker::mds {
 namespace {

@@ -6,12 +6,11 @@
 #include "datasets/weights/weights.h"
 #include "lib/interop/proto_values.h"
 #include "lib/interop/wire.h"
-#include "lib/tensor/message.h"
 #include "lib/storage/mapping.h"
+#include "lib/tensor/message.h"
 
 namespace stoker {
 namespace {
-
 
 constexpr std::string_view kWhat = "an ONNX model";
 

@@ -1,10 +1,10 @@
 #include "datasets/onnx/onnx.h"
 #include "datasets/weights/weights.h"
 #include "lib/interop/proto_values.h"
+#include "lib/storage/mapping.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
 #include "stoker/limits.h"
-#include "lib/storage/mapping.h"
 
 namespace stoker {
 namespace {

@@ -6,9 +6,9 @@
 #include "datasets/safetensors/safetensors.h"
 #include "datasets/weights/weights.h"
 #include "lib/interop/model_folder.h"
+#include "lib/storage/mapping.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
-#include "lib/storage/mapping.h"
 
 namespace stoker {
 namespace {
@@ -34,7 +34,8 @@ struct Model {
     std::string_view rest = file.text().substr(kSizeBytes + text.size());
     for (const safetensors::Entry& entry : header.entries) {
       if (entry.size() > rest.size()) fail(ErrorCode::corrupt, "cut short, inside tensor ", in_quotes(entry.name));
-      weights.push_back({entry.name, Tensor(entry.dtype, entry.shape, bytes_of(rest.substr(0, entry.size())), file.owner)});
+      weights.push_back(
+          {entry.name, Tensor(entry.dtype, entry.shape, bytes_of(rest.substr(0, entry.size())), file.owner)});
       rest.remove_prefix(entry.size());
     }
     if (!rest.empty()) fail(ErrorCode::corrupt, rest.size(), " bytes at its end belong to no tensor");

@@ -9,9 +9,9 @@
 
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
+#include "lib/storage/preamble.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
-#include "lib/storage/manifest.h"
 
 namespace stoker {
 namespace {

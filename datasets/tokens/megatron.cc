@@ -8,8 +8,8 @@
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
 #include "datasets/tokens/tokens.h"
-#include "lib/tensor/bits.h"
 #include "lib/storage/mapping.h"
+#include "lib/tensor/bits.h"
 
 namespace stoker {
 namespace {

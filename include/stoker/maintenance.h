@@ -18,7 +18,7 @@ struct FieldInfo {
   Field field;
   std::uint64_t bytes = 0;         // Of its values.
   std::uint64_t stored_bytes = 0;  // On disk, with its index and dictionaries.
-  // Each way in which some shard stores it: "plain", "zstd", "zstd+dictionary" or "zstd+planes".
+  // Each way in which some shard stores it: "plain", or "zstd" with "+planes", "+dictionary", both or neither.
   std::vector<std::string> encodings;
 };
 

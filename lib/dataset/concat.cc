@@ -52,7 +52,7 @@ class ConcatTable final : public Table {
     for (std::size_t f = 0; f < fields.size(); ++f) out[f].reset(schema()[fields[f]], rows.size());
     std::vector<std::size_t> their_fields(fields.size());
     std::vector<Cells> found(fields.size());
-    for (std::size_t f = 0; f < fields.size(); ++f) found[f].keep_sources = out[f].keep_sources;
+    for (std::size_t f = 0; f < fields.size(); ++f) found[f].for_planning = out[f].for_planning;
     for (std::size_t p = 0, first = 0; p < parts_.size(); first = ends[p++]) {
       if (ends[p] == first) continue;
       const Part& part = parts_[p];

@@ -10,7 +10,7 @@
 namespace stoker {
 namespace {
 
-// Makes segment or position ids. Its cells point to a row's stretches, whose count is their key.
+// Makes segment or position ids. Its cells point to a row's excerpts, whose count is their key.
 class IdSource final : public CellSource {
  public:
   explicit IdSource(bool positions) : positions_(positions) {}
@@ -23,10 +23,10 @@ class IdSource final : public CellSource {
     constexpr std::size_t kWidth = sizeof(std::int32_t);
     auto to_skip = static_cast<std::int64_t>(offset / kWidth);
     std::int32_t segment = 0;
-    for (const Stretch& stretch : std::span(reinterpret_cast<const Stretch*>(cell.data), cell.key)) {
-      const auto skipped = static_cast<std::int32_t>(std::min(to_skip, stretch.count));
+    for (const Excerpt& excerpt : std::span(reinterpret_cast<const Excerpt*>(cell.data), cell.key)) {
+      const auto skipped = static_cast<std::int32_t>(std::min(to_skip, excerpt.count));
       const auto count =
-          static_cast<std::int32_t>(std::min<std::int64_t>(stretch.count - skipped, out.size() / kWidth));
+          static_cast<std::int32_t>(std::min<std::int64_t>(excerpt.count - skipped, out.size() / kWidth));
       const std::int32_t first = positions_ ? skipped : ++segment;
       const std::int32_t step = positions_ ? 1 : 0;
       std::byte* ids = out.data();
@@ -78,19 +78,19 @@ class PackedTable final : public Table {
   }
 
  private:
-  std::span<const Stretch> stretches_of(std::int64_t row) const {
-    return std::span(plan_.stretches).first(plan_.ends[row]).subspan(row == 0 ? 0 : plan_.ends[row - 1]);
+  std::span<const Excerpt> stretches_of(std::int64_t row) const {
+    return std::span(plan_.excerpts).first(plan_.ends[row]).subspan(row == 0 ? 0 : plan_.ends[row - 1]);
   }
 
   void locate_tokens(std::span<const std::int64_t> rows, Cells& out, Pins& pins) const {
-    std::vector<Stretch> stretches;
+    std::vector<Excerpt> excerpts;
     std::vector<std::size_t> ends;
     ends.reserve(rows.size());
     for (const std::int64_t row : rows) {
-      stretches.insert(stretches.end(), stretches_of(row).begin(), stretches_of(row).end());
-      ends.push_back(stretches.size());
+      excerpts.insert(excerpts.end(), stretches_of(row).begin(), stretches_of(row).end());
+      ends.push_back(excerpts.size());
     }
-    locate_pieces(*source_, field_, stretches, ends, schema()[0], padding_.bytes().data(), out, pins);
+    locate_pieces(*source_, field_, excerpts, ends, schema()[0], padding_.bytes().data(), out, pins);
   }
 
   std::shared_ptr<const Table> source_;

@@ -31,7 +31,7 @@ class Remainders {
   std::size_t size() const { return sorted_.size() - ends_[0]; }
 
   // Removes the longest that fits. Its count is 0 if none does.
-  Stretch take(std::int64_t room) {
+  Excerpt take(std::int64_t room) {
     std::int64_t length = std::min(room, std::ssize(shorter_) - 1);
     while (shorter_[length] != length) length = shorter_[length] = shorter_[shorter_[length]];
     if (length == 0) return {};
@@ -54,20 +54,20 @@ PackingPlan plan_packing(std::span<const std::int64_t> lengths, std::int64_t row
   std::size_t whole_rows = 0;
   for (const std::int64_t length : lengths) whole_rows += length < row_length ? 0 : length / row_length;
   PackingPlan plan;
-  plan.stretches.reserve(whole_rows + remainders.size());
+  plan.excerpts.reserve(whole_rows + remainders.size());
   for (std::int64_t row = 0; row < std::ssize(lengths); ++row) {
     for (std::int64_t first = 0; first + row_length <= lengths[row]; first += row_length) {
-      plan.stretches.push_back({row, first, row_length});
-      plan.ends.push_back(plan.stretches.size());
+      plan.excerpts.push_back({row, first, row_length});
+      plan.ends.push_back(plan.excerpts.size());
     }
   }
   for (std::int64_t room = row_length;;) {
-    const Stretch stretch = remainders.take(room);
-    if (stretch.count > 0) {
-      plan.stretches.push_back(stretch);
-      room -= stretch.count;
+    const Excerpt excerpt = remainders.take(room);
+    if (excerpt.count > 0) {
+      plan.excerpts.push_back(excerpt);
+      room -= excerpt.count;
     } else if (room < row_length) {
-      plan.ends.push_back(plan.stretches.size());
+      plan.ends.push_back(plan.excerpts.size());
       room = row_length;
     } else {
       return plan;

@@ -9,9 +9,9 @@
 
 namespace stoker {
 
-// Which stretches of which documents make up each packed row: row i has those from ends[i - 1] to ends[i].
+// Which excerpts of which documents make up each packed row: row i has those from ends[i - 1] to ends[i].
 struct PackingPlan {
-  std::vector<Stretch> stretches;
+  std::vector<Excerpt> excerpts;
   std::vector<std::size_t> ends;
 };
 

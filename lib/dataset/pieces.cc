@@ -70,26 +70,26 @@ std::size_t token_field(const Table& table, std::string_view name, std::int64_t 
   return table.schema().index_of(name);
 }
 
-void locate_pieces(const Table& source, std::size_t field, const std::vector<Stretch>& stretches,
+void locate_pieces(const Table& source, std::size_t field, const std::vector<Excerpt>& excerpts,
                    const std::vector<std::size_t>& ends, const Field& like, const std::byte* padding, Cells& out,
                    Pins& pins) {
-  std::vector<std::int64_t> rows(stretches.size());
-  std::ranges::transform(stretches, rows.begin(), &Stretch::row);
+  std::vector<std::int64_t> rows(excerpts.size());
+  std::ranges::transform(excerpts, rows.begin(), &Excerpt::row);
   Cells found;
-  found.keep_sources = out.keep_sources;
+  found.for_planning = out.for_planning;
   source.locate(rows, {&field, 1}, {&found, 1}, pins);
 
   const std::uint64_t width = dtype_info(like.dtype).bits / 8;
   const std::uint64_t size = byte_size(like.dtype, like.shape);
   const auto pieces = std::make_shared<std::vector<Piece>>();
-  pieces->reserve(stretches.size() + ends.size());  // Cells point into it, so it must not move.
+  pieces->reserve(excerpts.size() + ends.size());  // Cells point into it, so it must not move.
   pins.push_back(pieces);
   out.reset(like, ends.size());
   for (std::size_t value = 0, next = 0; value < ends.size(); ++value) {
     const Piece* first = pieces->data() + pieces->size();
     std::uint64_t filled = 0;
     for (; next < ends[value]; ++next) {
-      const Piece piece{found.cells[next], stretches[next].first * width, stretches[next].count * width};
+      const Piece piece{found.cells[next], excerpts[next].first * width, excerpts[next].count * width};
       if (piece.offset + piece.size > piece.cell.size)
         fail(ErrorCode::corrupt, "row ", rows[next], " changed while it was open");
       if (filled > 0 && continues(pieces->back(), piece)) {

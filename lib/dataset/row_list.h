@@ -16,6 +16,9 @@ class RowList {
  public:
   explicit RowList(std::span<const std::int64_t> rows);
 
+  // Whether neighbours in it lie hundreds of rows apart, somewhere.
+  bool is_scattered() const { return largest_ > UINT16_MAX; }
+
   // The rows that stand at these indices.
   std::vector<std::int64_t> look_up(std::span<const std::int64_t> indices) const;
   // The same, and locates them. That is quicker than one after the other, since their waits for memory overlap.

@@ -102,13 +102,13 @@ class StoredTable final : public Table {
     const std::size_t rank = dims == nullptr ? 0 : schema()[field].shape.rank();
     for (const Place& place : places) {
       const ShardColumn* column = place.shard->column(field);
-      if (column != nullptr) out.keep_sources ? column->will_need_tables() : column->prefetch_record(place.row);
+      if (column != nullptr) out.for_planning ? column->will_need_tables() : column->prefetch_record(place.row);
     }
     bool settled = true;
     for (const Place& place : places) {
       const ShardColumn* column = place.shard->column(field);
       *cell = column != nullptr ? column->locate(place.row, dims) : Cell{};
-      if (out.keep_sources) {
+      if (out.for_planning) {
         if (cell->size > 0) cell->source = column;
       } else if (cell->size <= 64) {
         prefetch(cell->data);

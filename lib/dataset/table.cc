@@ -19,7 +19,7 @@ void Table::locate(std::span<const std::int64_t> rows, std::span<const std::size
     done = end + 1;
   };
   for (std::size_t f = 0; f < fields.size(); ++f) {
-    const RowArrays* known = out[f].keep_sources ? nullptr : arrays(fields[f]);
+    const RowArrays* known = out[f].for_planning ? nullptr : arrays(fields[f]);
     if (known == nullptr) continue;
     locate_others(f);
     out[f].reset(schema_[fields[f]], rows.size());
@@ -48,7 +48,8 @@ Table::Footprint Table::footprint() const {
     waiting.pop_back();
     if (!seen.emplace(table, field).second) continue;
     const Footprint own = table->own_footprint(field);
-    total = {total.value_bytes + own.value_bytes, total.stored_bytes + own.stored_bytes};
+    total = {total.value_bytes + own.value_bytes, total.stored_bytes + own.stored_bytes,
+             total.is_scattered || own.is_scattered};
     for (const Origin& origin : table->origins(field)) waiting.push_back(origin);
   }
   return total;

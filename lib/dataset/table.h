@@ -23,6 +23,7 @@ class Table {
   struct Footprint {
     double value_bytes = 0;
     double stored_bytes = 0;
+    bool is_scattered = false;  // Consecutive rows lie far apart in them.
   };
 
   Table(std::int64_t size, Schema schema, Metadata metadata)
@@ -38,7 +39,7 @@ class Table {
   // Fills out[i] for fields[i]. The rows must be in range. The cells are valid while the table and the pins are.
   void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
               Pins& pins) const;
-  // Null until the field is one. It lives as long as the table.
+  // Null until the field is plain, of one size and all checked. It lives as long as the table.
   const RowArrays* arrays(std::size_t field) const;
   // Of the first `rows` rows; see digest.h.
   virtual std::uint64_t digest(std::size_t field, std::int64_t rows) const = 0;
@@ -57,7 +58,7 @@ class Table {
                            std::span<Cells> out, Pins& pins) const = 0;
   // The field's arrays, or none. It is asked for each batch until it has some, so it must fail quickly.
   virtual Runs find_runs(std::size_t /*field*/) const { return {}; }
-  // A view has origins, and a stored table a footprint of its own.
+  // A view has origins. Only a stored table has bytes of its own.
   virtual std::vector<Origin> origins(std::size_t /*field*/) const { return {}; }
   virtual Footprint own_footprint(std::size_t /*field*/) const { return {}; }
 

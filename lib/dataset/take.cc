@@ -54,6 +54,9 @@ class SliceTable final : public RowsTable {
     const RowArrays* theirs = source().arrays(field);
     return theirs != nullptr ? theirs->runs_of(slice_) : Runs();
   }
+  Footprint own_footprint(std::size_t /*field*/) const override {
+    return {.is_scattered = slice_.step > 64 || slice_.step < -64};
+  }
 
   Slice slice_;
 };
@@ -73,11 +76,12 @@ class ListTable final : public RowsTable {
  private:
   void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
                    Pins& pins) const override {
-    const RowArrays* arrays = out[0].keep_sources ? nullptr : source().arrays(fields[0]);
+    const RowArrays* arrays = out[0].for_planning ? nullptr : source().arrays(fields[0]);
     if (arrays == nullptr) return source().locate(list_.look_up(rows), fields, out, pins);
     out[0].reset(schema()[fields[0]], rows.size());
     source().locate(list_.look_up(rows, *arrays, out[0].cells), fields.subspan(1), out.subspan(1), pins);
   }
+  Footprint own_footprint(std::size_t /*field*/) const override { return {.is_scattered = list_.is_scattered()}; }
 
   RowList list_;
   std::int64_t end_;

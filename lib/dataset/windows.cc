@@ -23,24 +23,24 @@ class WindowsTable final : public Table {
 
   void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> /*fields*/, std::span<Cells> out,
                    Pins& pins) const override {
-    if (!out[0].keep_sources && locate_in_arrays(rows, out[0])) return;
+    if (!out[0].for_planning && locate_in_arrays(rows, out[0])) return;
     // Finding every first document before using any lets the cache misses overlap.
     std::vector<std::size_t> ends(rows.size());
     std::ranges::transform(rows, ends.begin(), [&](std::int64_t row) { return documents_.find(row * stride_); });
-    std::vector<Stretch> stretches;
-    stretches.reserve(2 * rows.size());
+    std::vector<Excerpt> excerpts;
+    excerpts.reserve(2 * rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
       std::int64_t at = rows[i] * stride_;
       const std::int64_t end = at + length_;
       for (std::size_t document = ends[i]; at < end; ++document) {
         const std::int64_t count = std::min(end, documents_.start(document + 1)) - at;
         if (count > 0)
-          stretches.push_back({static_cast<std::int64_t>(document), at - documents_.start(document), count});
+          excerpts.push_back({static_cast<std::int64_t>(document), at - documents_.start(document), count});
         at += count;
       }
-      ends[i] = stretches.size();
+      ends[i] = excerpts.size();
     }
-    locate_pieces(*source_, field_, stretches, ends, schema()[0], nullptr, out[0], pins);
+    locate_pieces(*source_, field_, excerpts, ends, schema()[0], nullptr, out[0], pins);
   }
 
   std::vector<Origin> origins(std::size_t /*field*/) const override { return {{source_.get(), field_}}; }

@@ -11,6 +11,7 @@
 #include "lib/storage/mapping.h"
 #include "lib/storage/threads.h"
 #include "lib/tensor/bits.h"
+#include "lib/tensor/huge_page.h"
 #include "stoker/byte_buffer.h"
 
 namespace stoker {

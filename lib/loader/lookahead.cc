@@ -7,7 +7,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "lib/storage/shard_header.h"
 #include "stoker/error.h"
 
 namespace stoker {
@@ -36,7 +35,7 @@ Lookahead::Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<c
       plan_(std::move(plan)),
       first_step_(first_step),
       steps_in_flight_(options.prefetch),
-      in_order_(options.shuffle == Shuffle::none && !options.weights),
+      in_order_(options.shuffle == Shuffle::none && !options.weights && !collator_->table().footprint().is_scattered),
       units_(plan_, first_step, collator_->table().mean_row_bytes(), in_order_) {
   probe();
 }
@@ -86,36 +85,18 @@ void Lookahead::probe() try {
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it surfaces at the first step.
 }
 
-ReadPlanner::Pass Lookahead::describe_pass() const {
-  const Schedule& schedule = plan_->schedule;
-  const auto rows =
-      static_cast<double>(schedule.position_after(schedule.steps()) - schedule.position_after(first_step_));
-  const int ranks = static_cast<int>(plan_->sharing.world_size);
-  return {collator_->table().mean_row_bytes() * rows / ranks, ranks, in_order_, settled_unit()};
-}
-
-// A consumer may want only a look. So rows are read one by one for the steps that the prefetcher starts with, and until
-// that has cost a few percent of reading everything in bulk. Where those first steps alone cost more than all, never.
-std::int64_t Lookahead::settled_unit() const {
-  constexpr double kCostOfLonePage = 16;  // As a multiple of one read in bulk.
-  constexpr double kTrialCost = 1.0 / 32;
-  const std::int64_t steps = plan_->schedule.steps() - first_step_;
-  const double pages_per_row = collator_->table().mean_row_bytes() / kPageSize;
-  const double steps_costing_all = static_cast<double>(steps) * std::min(pages_per_row, 1.0) / kCostOfLonePage;
-  if (!in_order_ && static_cast<double>(steps_in_flight_ + 1) >= steps_costing_all) return 0;
-  const std::int64_t trial = std::max(static_cast<std::int64_t>(kTrialCost * steps_costing_all), steps_in_flight_ + 1);
-  return units_.last_of(first_step_ + std::min(trial, steps - 1)) + 1;
-}
-
 void Lookahead::start_units(std::int64_t step) {
   const std::int64_t last = units_.last_of(step) + units_.ahead();
+  const std::int64_t first =
+      units_.first_of(std::max(first_step_, step - steps_in_flight_));  // Steps come in any order.
   const std::scoped_lock lock(mutex_);
-  for (next_unit_ = std::max(next_unit_, units_.first_of(step)); next_unit_ <= last; ++next_unit_)
+  for (next_unit_ = std::max(next_unit_, first); next_unit_ <= last; ++next_unit_)
     planning_.start(next_unit_, {counting_reads([this, unit = next_unit_] { plan_unit(unit); })}, 1);
 }
 
 void Lookahead::plan_unit(std::int64_t unit) {
-  if (!planner_) planner_.emplace(*collator_, units_, describe_pass());
+  if (!planner_)
+    planner_.emplace(*collator_, units_, ReadPlanner::Pass{plan_.get(), first_step_, steps_in_flight_, in_order_});
   ReadPlanner::Reads reads = planner_->plan(unit, [this] {
     if (ending_) throw std::runtime_error("the pass has stopped");
   });
@@ -137,7 +118,9 @@ Readers::Job Lookahead::counting_reads(Readers::Job job) {
     job();
     const std::uint64_t bytes = Usage::now().bytes_read - before;
     bytes_uncharged_ += bytes;
-    if (bytes > 0) units_without_reads_ = 0;
+    if (bytes == 0) return;
+    units_without_reads_ = 0;
+    cold_ = true;  // Planning may have run so far ahead of this read that it gave up.
   };
 }
 

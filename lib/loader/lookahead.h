@@ -49,8 +49,6 @@ class Lookahead {
   void probe();
   void start_units(std::int64_t step);
   void plan_unit(std::int64_t unit);
-  ReadPlanner::Pass describe_pass() const;
-  std::int64_t settled_unit() const;
   Readers::Job counting_reads(Readers::Job job);
   Collator::Copies copies_for(std::int64_t step);
 

@@ -37,10 +37,10 @@ void sort_and_merge(Ranges& ranges) {
 }
 
 // Finds the ranges of some fields.
-class Finder {
+class RangeFinder {
  public:
-  Finder(const Collator& collator, std::span<const std::size_t> fields, NeededRanges& needed)
-      : collator_(collator), fields_(fields), needed_(needed), located_(fields.size(), {.keep_sources = true}) {}
+  RangeFinder(const Collator& collator, std::span<const std::size_t> fields, NeededRanges& needed)
+      : collator_(collator), fields_(fields), needed_(needed), located_(fields.size(), {.for_planning = true}) {}
 
   void add_rows(std::span<const std::int64_t> rows) {
     loose_.clear();
@@ -58,9 +58,10 @@ class Finder {
   }
 
  private:
-  // Where consecutive rows end as far apart in one column, it takes those between for the rest, without locating them.
+  // If the two ends lie in one column, as far apart as the rows, adds all between them without locating it.
   bool add_run(std::int64_t first, std::int64_t last) {
-    collator_.table().locate(std::array{first, last}, fields_, located_, needed_.pins);
+    Pins pins;
+    collator_.table().locate(std::array{first, last}, fields_, located_, pins);
     const auto is_run = [&](const Cells& ends) {
       const Cell& head = ends.cells[0];
       const Cell& tail = ends.cells[1];
@@ -68,6 +69,8 @@ class Finder {
              tail.key - head.key == last - first && head.data <= tail.data;
     };
     if (!std::ranges::all_of(located_, is_run)) return false;
+    if (!pins.empty() && (needed_.pins.empty() || pins != Pins{needed_.pins.back()}))
+      needed_.pins.insert(needed_.pins.end(), pins.begin(), pins.end());
     for (std::size_t f = 0; f < fields_.size(); ++f) {
       const Cell& head = located_[f].cells[0];
       const Range tail = ranges_of(located_[f].cells[1]).back();
@@ -97,7 +100,7 @@ class Finder {
 }  // namespace
 
 NeededRanges needed_ranges(const Collator& collator, const ReadUnits& units, std::int64_t unit, std::size_t most_pins,
-                           const std::function<void(const NeededRanges&)>& spill) {
+                           const std::function<void(const NeededRanges&)>& spill, const std::function<void()>& poll) {
   NeededRanges needed;
   const auto finish = [&] {
     sort_and_merge(needed.copied);
@@ -106,11 +109,12 @@ NeededRanges needed_ranges(const Collator& collator, const ReadUnits& units, std
   };
   try {
     for (const std::vector<std::size_t>& fields : collator.field_groups()) {
-      Finder finder(collator, fields, needed);
+      RangeFinder finder(collator, fields, needed);
       units.for_each_rows(unit, [&](std::span<const std::int64_t> rows) {
         for (std::size_t done = 0; done < rows.size(); done += kRowsPerLocate) {
           finder.add_rows(rows.subspan(done, std::min(kRowsPerLocate, rows.size() - done)));
           if (needed.pins.size() > most_pins) spill(finish());
+          poll();
         }
       });
     }

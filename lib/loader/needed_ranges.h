@@ -18,7 +18,8 @@ struct NeededRanges {
 
 // Those of a unit. Where a row cannot be located they stop short: the error surfaces at the step that needs it.
 // Whenever they come to more than `most_pins`, they go to `spill` and start afresh.
+// It calls `poll` every few hundred rows.
 NeededRanges needed_ranges(const Collator& collator, const ReadUnits& units, std::int64_t unit, std::size_t most_pins,
-                           const std::function<void(const NeededRanges&)>& spill);
+                           const std::function<void(const NeededRanges&)>& spill, const std::function<void()>& poll);
 
 }  // namespace stoker

@@ -6,7 +6,6 @@
 
 #include "lib/dataset/table.h"
 #include "lib/order/random.h"
-#include "lib/storage/digest.h"
 #include "lib/storage/hash.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
@@ -40,7 +39,7 @@ const Numbers& counts(const LoaderState& state, const std::string& name, std::si
   const auto& numbers = entry<Numbers>(state, name);
   if (numbers.size() != size)
     fail(ErrorCode::corrupt, "the state's ", in_quotes(name), " should have ", size, " numbers");
-  for (const std::int64_t number : numbers) count_in(number, name, std::int64_t{1} << 61);
+  for (const std::int64_t number : numbers) count_in(number, name, kMostDraws);
   return numbers;
 }
 
@@ -221,7 +220,7 @@ Place Ordering::load(const LoaderState& state) {
     }
     start.taken = counts(state, same ? "mixture_start" : "mixture_taken", mixture_->sources.size());
     for (const std::int64_t taken : start.taken)
-      start.draws = count_in(start.draws + taken, "mixture_taken", std::int64_t{1} << 61);
+      start.draws = count_in(start.draws + taken, "mixture_taken", kMostDraws);
   }
   make_sequence(std::move(start));
   return place;

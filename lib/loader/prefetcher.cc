@@ -24,6 +24,7 @@ using namespace std::chrono_literals;
 constexpr auto kPatience = 300us;
 // A consumer that is busy with its own work may be away for long, and needs the core more.
 constexpr auto kPatienceWithConsumer = 20us;
+constexpr auto kLongestHold = 20us;  // Of a core, by a spin. A thread that reads from the disk may need it.
 constexpr auto kInterruptInterval = 50ms;
 constexpr std::size_t kCacheLine = 64;
 
@@ -32,7 +33,7 @@ bool spin_until(const Condition& holds, Clock::duration patience = kPatience) {
   if (holds()) return true;
   for (const auto start = Clock::now(); Clock::now() - start < patience;) {
     if (holds()) return true;
-    if (Clock::now() - start > kPatienceWithConsumer) std::this_thread::yield();  // A reader may need the core.
+    if (Clock::now() - start > kLongestHold) std::this_thread::yield();
   }
   return false;
 }

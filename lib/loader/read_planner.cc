@@ -7,6 +7,7 @@
 #include "lib/storage/bulk_read.h"
 #include "lib/storage/machine.h"
 #include "lib/storage/shard_column.h"
+#include "lib/tensor/huge_page.h"
 
 namespace stoker {
 namespace {
@@ -31,12 +32,15 @@ void add_advice(const Ranges& ranges, const std::shared_ptr<const Pins>& pins, s
 }  // namespace
 
 ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, const Pass& pass)
-    : collator_(collator), units_(units), pass_(pass) {
+    : collator_(collator), units_(units), pass_(pass), settled_unit_(first_settled_unit()) {
+  const Schedule& schedule = pass.plan->schedule;
+  const auto rows = schedule.position_after(schedule.steps()) - schedule.position_after(pass.first_step);
+  const double bytes_of_all_ranks = collator.table().mean_row_bytes() * static_cast<double>(rows);
   const Table::Footprint whole = collator.table().footprint();
   const double memory = usable_memory();
-  is_dense_ = pass.bytes >= 0.75 * whole.value_bytes;
+  is_dense_ = bytes_of_all_ranks / static_cast<double>(pass.plan->sharing.world_size) >= 0.75 * whole.value_bytes;
   is_small_ = whole.stored_bytes <= std::min(memory / 2, kMostReadEarly);
-  const double share_read = std::min(pass.bytes * pass.ranks / whole.value_bytes, 1.0);
+  const double share_read = std::min(bytes_of_all_ranks / whole.value_bytes, 1.0);
   const double held = units.bytes() * static_cast<double>(units.ahead() + 2);
   is_oversized_ = share_read * whole.stored_bytes > 1.5 * memory && held <= memory / 4 && units.are_exact();
   // A shuffle leaves the cores idle until most is read. In order, large rows are checked more cheaply as they are
@@ -44,22 +48,52 @@ ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, const
   checks_ahead_ = !pass.in_order || collator.table().mean_row_bytes() < kPageSize;
 }
 
+// Where a consumer is taken to want all of the pass, and not just a look: after the steps that the prefetcher starts
+// with, once reading rows one by one has cost a few percent of reading all in bulk. At once, if those steps cost more.
+std::int64_t ReadPlanner::first_settled_unit() const {
+  constexpr double kCostOfLonePage = 16;  // As a multiple of one read in bulk.
+  constexpr double kTrialCost = 1.0 / 32;
+  const std::int64_t steps = pass_.plan->schedule.steps() - pass_.first_step;
+  const double pages_per_row = collator_.table().mean_row_bytes() / kPageSize;
+  const double steps_costing_all = static_cast<double>(steps) * std::min(pages_per_row, 1.0) / kCostOfLonePage;
+  if (!pass_.in_order && static_cast<double>(pass_.steps_in_flight + 1) >= steps_costing_all) return 0;
+  const std::int64_t trial =
+      std::max(static_cast<std::int64_t>(kTrialCost * steps_costing_all), pass_.steps_in_flight + 1);
+  return units_.last_of(pass_.first_step + std::min(trial, steps - 1)) + 1;
+}
+
 std::size_t ReadPlanner::threads() const { return is_oversized_ ? 32 : 8; }
 
 bool ReadPlanner::reads_stretches(const Range& range, std::int64_t unit) const {
   if (!is_dense_) return false;
-  if (is_small_) return range.bytes.size() >= kLongRange || unit >= pass_.settled_unit;
+  if (is_small_) return range.bytes.size() >= kLongRange || unit >= settled_unit_;
   return pass_.in_order && range.bytes.size() >= kHugePageSize;
+}
+
+void ReadPlanner::add_stretches(const Ranges& stretches, const std::shared_ptr<const Pins>& pins,
+                                std::vector<Readers::Job>& jobs) {
+  if (stretches_read_.size() > kMostStretchesKept) stretches_read_.clear();
+  for (const Range& stretch : stretches) {
+    const ShardColumn::Home& shard = stretch.column->home();
+    if (!stretches_read_.emplace(hash_value(shard.path), stretch.column->extent_of(stretch.bytes).offset).second)
+      continue;
+    const bool is_huge = fills_huge_page(stretch);
+    if (is_huge && !(reader_ && reader_->is_for(shard.path, shard.file)))
+      reader_ = std::make_shared<HugePageReader>(shard.path, shard.file);
+    jobs.emplace_back([pins, stretch, reader = is_huge ? reader_ : nullptr, check = checks_ahead_] {
+      read_stretch(stretch, reader.get(), check);
+    });
+  }
 }
 
 ReadPlanner::Reads ReadPlanner::plan(std::int64_t unit, const std::function<void()>& poll) {
   // Jobs keep their shards mapped. Where a unit has too many, this thread advises at once, and lets them go.
-  NeededRanges needed = needed_ranges(collator_, units_, unit, kMostPins / (units_.ahead() + 2), [&](const auto& some) {
+  const auto spill = [](const NeededRanges& some) {
     for (const Ranges* ranges : {&some.others, &some.copied}) {
       for (const Range& range : *ranges) will_need(range.bytes);
     }
-    poll();
-  });
+  };
+  NeededRanges needed = needed_ranges(collator_, units_, unit, kMostPins / (units_.ahead() + 2), spill, poll);
   const auto pins = std::make_shared<const Pins>(std::move(needed.pins));
   Ranges direct;
   Ranges stretches;
@@ -78,15 +112,7 @@ ReadPlanner::Reads ReadPlanner::plan(std::int64_t unit, const std::function<void
 
   Reads reads;
   add_advice(advised, pins, reads.jobs);
-  if (stretches_read_.size() > kMostStretchesKept) stretches_read_.clear();
-  for (const Range& stretch : stretches) {
-    if (!stretches_read_.insert(stretch.bytes.data()).second) continue;
-    const ShardColumn::Home& shard = stretch.column->home();
-    if (!reader_ || !reader_->is_for(shard.path, shard.file))
-      reader_ = std::make_shared<HugePageReader>(shard.path, shard.file);
-    reads.jobs.emplace_back(
-        [pins, stretch, reader = reader_, check = checks_ahead_] { read_stretch(stretch, *reader, check); });
-  }
+  add_stretches(stretches, pins, reads.jobs);
   if (direct.empty()) return reads;
   reads.direct = std::make_shared<DirectPages>(direct, pins, collator_.pool());
   for (std::size_t i = 0; i < direct.size(); ++i)

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "lib/loader/collator.h"
@@ -22,34 +23,37 @@ namespace stoker {
 class ReadPlanner {
  public:
   struct Pass {
-    double bytes;  // Of this rank's values.
-    int ranks;
-    bool in_order;
-    std::int64_t settled_unit;  // From here on the consumer is taken to want all of it, and not just a look.
+    const PassPlan* plan;
+    std::int64_t first_step;
+    std::int64_t steps_in_flight;
+    bool in_order;  // As the rows are stored.
   };
   struct Reads {
     std::vector<Readers::Job> jobs;
     std::shared_ptr<DirectPages> direct;  // Null if there are none.
   };
 
-  // The collator and the units must outlive it.
+  // The collator, the units and the plan must outlive it.
   ReadPlanner(const Collator& collator, const ReadUnits& units, const Pass& pass);
 
-  // Call it for the units in order. It calls `poll` if it takes long.
+  // Call it for the units in order. It calls `poll` now and then.
   Reads plan(std::int64_t unit, const std::function<void()>& poll);
   std::size_t threads() const;
 
  private:
+  std::int64_t first_settled_unit() const;
   bool reads_stretches(const Range& range, std::int64_t unit) const;
+  void add_stretches(const Ranges& stretches, const std::shared_ptr<const Pins>& pins, std::vector<Readers::Job>& jobs);
 
   const Collator& collator_;
   const ReadUnits& units_;
   Pass pass_;
+  std::int64_t settled_unit_;
   bool is_dense_ = false;
   bool is_small_ = false;
   bool is_oversized_ = false;
   bool checks_ahead_ = false;
-  std::set<const std::byte*> stretches_read_;
+  std::set<std::pair<std::size_t, std::uint64_t>> stretches_read_;  // The hash of each one's path, and its offset.
   std::shared_ptr<const HugePageReader> reader_;  // Of the last stretch, since the next is mostly in the same shard.
 };
 

@@ -25,8 +25,8 @@ std::int64_t left_count(std::uint64_t draws, std::uint64_t share) {
   return static_cast<std::int64_t>(times(draws >> 32, share >> 32) + (middle >> 32));
 }
 
-// `sorted` has the rows of a node's left side, then those of its right. They take turns in `rows`.
-void interleave(std::int64_t first, std::uint64_t share, std::int64_t lefts, const std::int64_t* sorted,
+// `sides` has the rows of a node's left side, then those of its right. They take turns in `rows`.
+void interleave(std::int64_t first, std::uint64_t share, std::int64_t lefts, const std::int64_t* sides,
                 std::span<std::int64_t> rows) {
   vectorized_integers([=, base = left_count(first, share)] {
     for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
@@ -35,7 +35,7 @@ void interleave(std::int64_t first, std::uint64_t share, std::int64_t lefts, con
     }
   });
 #pragma GCC unroll 4
-  for (std::int64_t& row : rows) row = sorted[row];
+  for (std::int64_t& row : rows) row = sides[row];
 }
 
 bool are_consecutive(std::span<const std::int64_t> positions) {
@@ -79,7 +79,6 @@ MixedOrder::MixedOrder(std::vector<Source> sources, std::span<const double> weig
 }
 
 std::int64_t MixedOrder::draw_at(std::int64_t epoch, std::int64_t position) const {
-  constexpr std::int64_t kMostDraws = std::int64_t{1} << 61;
   if (epoch > kMostDraws / std::max<std::int64_t>(epoch_size_, 1))
     fail(ErrorCode::limit, "a mixture cannot reach epoch ", epoch);
   return epoch * epoch_size_ + position;

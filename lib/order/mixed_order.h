@@ -10,6 +10,8 @@
 
 namespace stoker {
 
+inline constexpr std::int64_t kMostDraws = std::int64_t{1} << 61;  // Before an epoch of a mixture.
+
 // Interleaves sources by weight. Its rows are those of the sources laid end to end.
 //
 // A binary tree, in which the lightest sources lie deepest, shares out the draws. Of a node's first n

@@ -6,6 +6,7 @@
 #include "lib/storage/mapping.h"
 #include "lib/storage/shard_column.h"
 #include "lib/tensor/bits.h"
+#include "lib/tensor/huge_page.h"
 
 namespace stoker {
 namespace {
@@ -29,10 +30,11 @@ void list_stretches(const Range& range, Ranges& stretches) {
   }
 }
 
-void read_stretch(const Range& stretch, const HugePageReader& reader, bool and_check) {
+bool fills_huge_page(const Range& stretch) { return stretch.bytes.size() >= kHugePageSize - kScrap; }
+
+void read_stretch(const Range& stretch, const HugePageReader* reader, bool and_check) {
   const Extent extent = stretch.column->extent_of(stretch.bytes);
-  const bool is_nearly_whole = extent.size >= kHugePageSize - kScrap;
-  if (!is_nearly_whole || !reader.read(extent.offset / kHugePageSize * kHugePageSize)) will_need(stretch.bytes);
+  if (reader == nullptr || !reader->read(extent.offset / kHugePageSize * kHugePageSize)) will_need(stretch.bytes);
   if (is_readable(stretch.bytes) && and_check) std::ignore = stretch.column->home().pages.check(extent);
 }
 

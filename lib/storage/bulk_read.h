@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 
 #include "lib/storage/cell.h"
 #include "lib/storage/mapping.h"
@@ -12,8 +11,10 @@ namespace stoker {
 
 // Adds each stretch of the column's data that the range overlaps: a huge page, or less at the data's ends.
 void list_stretches(const Range& range, Ranges& stretches);
-// Brings a stretch into the page cache. The reader is that of its shard.
-void read_stretch(const Range& stretch, const HugePageReader& reader, bool and_check);
+// Whether a stretch is so nearly a whole huge page that reading all of that wastes little.
+bool fills_huge_page(const Range& stretch);
+// Brings a stretch into the page cache: as a huge page, if it is given its shard's reader.
+void read_stretch(const Range& stretch, const HugePageReader* reader, bool and_check);
 
 // The whole pages that hold a range.
 Range pages_of(const Range& range);

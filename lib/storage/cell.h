@@ -88,7 +88,7 @@ struct Cells {
   std::vector<Cell> cells;
   std::vector<std::int64_t> dims;  // Each row's in turn. Empty if the field's shape is fixed.
   bool settled = true;             // No cell has a source.
-  bool keep_sources = false;       // For planning reads: every stored value gets its source, even once it is checked.
+  bool for_planning = false;       // Of reads: stored values keep their sources, and indexes are read ahead.
 };
 
 // What cells point into, where their table does not keep it alive.

@@ -3,7 +3,6 @@
 #include <zdict.h>
 
 #include <algorithm>
-#include <charconv>
 #include <vector>
 
 #include "lib/storage/byte_planes.h"
@@ -104,20 +103,6 @@ std::optional<CodecChoice> choose_codec(const Column& column, int level) {
     if (planes > 1) consider({planes, train_dictionary(training, planes, capacity)});
   }
   return best_share <= kWorthCompressing ? std::optional(std::move(best)) : std::nullopt;
-}
-
-Compression Compression::parse(std::string_view text) {
-  if (text == "none") return Codec::none;
-  if (text == "zstd") return Codec::zstd;
-  constexpr std::string_view kPrefix = "zstd:";
-  int level = 0;
-  if (!text.starts_with(kPrefix) ||
-      std::from_chars(text.begin() + kPrefix.size(), text.end(), level).ptr != text.end() || level < 1 ||
-      level > kMaxLevel) {
-    fail(ErrorCode::invalid_argument, "compress must be none, zstd, or zstd:LEVEL with a level from 1 to ", kMaxLevel,
-         ", not ", in_quotes(text));
-  }
-  return {Codec::zstd, level};
 }
 
 }  // namespace stoker

@@ -1,13 +1,11 @@
 #include "lib/storage/digest.h"
 
 #include <algorithm>
-#include <array>
-#include <cinttypes>
-#include <cstdio>
 #include <vector>
 
 #include "lib/storage/hash.h"
 #include "lib/storage/row_chunks.h"
+#include "lib/tensor/message.h"
 #include "lib/tensor/shared_bytes.h"
 
 namespace stoker {
@@ -79,12 +77,6 @@ std::string fingerprint_of(std::int64_t rows, const Schema& schema, std::span<co
   for (const std::string& line : lines) text += line;
   const Hash128 hash = hash128(bytes_of(text));
   return hex(hash.high) + hex(hash.low);
-}
-
-std::string hex(std::uint64_t number) {
-  std::array<char, 17> digits{};
-  std::snprintf(digits.data(), digits.size(), "%016" PRIx64, number);
-  return digits.data();
 }
 
 }  // namespace stoker

@@ -23,6 +23,4 @@ std::uint64_t derive_digest(std::uint64_t source, std::string_view recipe);
 // 32 hexadecimal digits for a table, from a digest for each field of the schema.
 std::string fingerprint_of(std::int64_t rows, const Schema& schema, std::span<const std::uint64_t> digests);
 
-std::string hex(std::uint64_t number);
-
 }  // namespace stoker

@@ -9,8 +9,8 @@
 #include "lib/storage/file.h"
 #include "lib/storage/header_codec.h"
 #include "lib/storage/mapping.h"
-#include "stoker/limits.h"
 #include "lib/tensor/shared_bytes.h"
+#include "stoker/limits.h"
 
 namespace stoker {
 namespace {

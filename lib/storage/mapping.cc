@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "lib/tensor/bits.h"
+#include "lib/tensor/huge_page.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {
@@ -74,8 +75,7 @@ void will_need(std::span<const std::byte> bytes) {
 }
 
 bool is_readable(std::span<const std::byte> bytes) {
-  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, which older headers lack.
-  return bytes.empty() || advise(bytes, kPopulateRead) || (errno != EFAULT && errno != EHWPOISON);
+  return bytes.empty() || advise(bytes, MADV_POPULATE_READ) || (errno != EFAULT && errno != EHWPOISON);
 }
 
 HugePageReader::HugePageReader(const std::filesystem::path& path, std::span<const std::byte> mapped)
@@ -91,16 +91,16 @@ bool HugePageReader::read(std::uint64_t offset) const {
   if (!advised_ || offset + kHugePageSize > mapped_.size()) return false;
   const auto page = mapped_.subspan(offset, kHugePageSize);
   const double share = cached_share(page);
-  if (share >= 0.5) return false;
+  const bool was_missing = share < 0.5;
   // One small page in its place would make the kernel read all of it in small ones.
-  if (share > 0) {
+  if (was_missing && share > 0) {
     advise(page, MADV_DONTNEED);
     if (const int file = open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC); file >= 0) {
       posix_fadvise(file, static_cast<off_t>(offset), kHugePageSize, POSIX_FADV_DONTNEED);
       close(file);
     }
   }
-  return is_readable(advised_->bytes().subspan(offset, 1)) && cached_share(page.last(1)) == 1;
+  return is_readable(advised_->bytes().subspan(offset, 1)) && was_missing && cached_share(page.last(1)) == 1;
 }
 
 std::size_t read_past_cache(const std::filesystem::path& path, std::uint64_t offset, std::span<std::byte> out) {

@@ -7,7 +7,6 @@
 #include <optional>
 #include <span>
 
-#include "lib/tensor/huge_page.h"
 #include "lib/tensor/shared_bytes.h"
 
 // The one place that fetches a shard's bytes.
@@ -51,7 +50,7 @@ class HugePageReader {
   bool is_for(const std::filesystem::path& path, std::span<const std::byte> mapped) const {
     return mapped.data() == mapped_.data() && path == path_;
   }
-  // The offset must be aligned to a huge page. Returns whether that page's bytes are now cached.
+  // The offset must be aligned to a huge page. Returns whether that page's bytes are known to be cached now.
   bool read(std::uint64_t offset) const;
 
  private:

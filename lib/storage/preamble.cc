@@ -4,8 +4,8 @@
 
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
-#include "stoker/limits.h"
 #include "lib/tensor/shared_bytes.h"
+#include "stoker/limits.h"
 
 namespace stoker {
 namespace {

@@ -20,11 +20,11 @@ std::int64_t longest_run(std::int64_t first, std::int64_t limit, const Fits& fit
 
 // Cuts a column into pieces of work of about a megabyte. Returns each one's first row, then the size.
 inline std::vector<std::int64_t> row_chunks(const Column& column) {
-  constexpr std::uint64_t kChunkBytes = 1 << 20;
+  constexpr std::uint64_t kMostBytes = 1 << 20;
   std::vector<std::int64_t> starts{0};
   for (std::int64_t first = 0; first < column.size(); starts.push_back(first)) {
     first = longest_run(first + 1, column.size(),
-                        [&](std::int64_t end) { return column.offset(end) - column.offset(first) <= kChunkBytes; });
+                        [&](std::int64_t end) { return column.offset(end) - column.offset(first) <= kMostBytes; });
   }
   return starts;
 }

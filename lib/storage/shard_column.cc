@@ -12,11 +12,6 @@
 #include "stoker/limits.h"
 
 namespace stoker {
-namespace {
-
-constexpr std::string_view kBadIndex = "the index does not fit the data";
-
-}  // namespace
 
 ShardColumn::ShardColumn(const Home& home, const ColumnHeader& header)
     : home_(home),
@@ -100,9 +95,15 @@ void ShardColumn::check_around(const Cell& cell) const {
   if (home_.pages.is_checked(own)) return;
   const std::uint64_t first = std::max(own.offset / kGroup * kGroup, header_.data.offset);
   const std::uint64_t end = std::min(round_up(own.end(), kGroup), header_.data.end());
-  const auto is_cached = [&](Extent part) { return cached_share(home_.file.subspan(part.offset, part.size)) == 1; };
-  if (!looked_at_cache_.exchange(true)) was_all_cached_ = is_cached(header_.data);
-  if (was_all_cached_ || is_cached({first, end - first})) std::ignore = home_.pages.check({first, end - first});
+  if (is_cached({first, end - first})) std::ignore = home_.pages.check({first, end - first});
+}
+
+// One look at all of the data saves one for each part. It is trusted only briefly, since pages may be evicted.
+bool ShardColumn::is_cached(Extent part) const {
+  const auto look = [&](Extent extent) { return cached_share(home_.file.subspan(extent.offset, extent.size)) == 1; };
+  const auto now = std::chrono::steady_clock::now();
+  if (!looked_at_cache_.exchange(true) && look(header_.data)) all_cached_until_ = now + std::chrono::milliseconds(20);
+  return now < all_cached_until_.load() || look(part);
 }
 
 void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <string_view>
@@ -13,6 +14,8 @@
 namespace stoker {
 
 class ValueDecoder;
+
+inline constexpr std::string_view kBadIndex = "the index does not fit the data";
 
 // One field of a mapped shard: the one place that turns a row into a range of bytes.
 // Rows count from the shard's first. Safe to use from any thread.
@@ -75,6 +78,7 @@ class ShardColumn final : public CellSource {
   Extent records_of(std::int64_t row) const;
   std::uint64_t entry(std::int64_t row, std::size_t index) const;
   bool is_all_checked() const;
+  bool is_cached(Extent part) const;
   std::span<const std::byte> stored_bytes(const Cell& cell) const;
   const ValueDecoder& decoder(std::int64_t row) const;
   void check_extent(std::int64_t row, Extent extent) const;
@@ -93,7 +97,7 @@ class ShardColumn final : public CellSource {
   mutable std::atomic<bool> all_checked_{false};
   mutable std::atomic<bool> tables_asked_for_{false};
   mutable std::atomic<bool> looked_at_cache_{false};
-  mutable std::atomic<bool> was_all_cached_{false};
+  mutable std::atomic<std::chrono::steady_clock::time_point> all_cached_until_{};
   mutable std::atomic<std::uint64_t> checked_up_to_;  // A page.
   mutable std::atomic<const ValueDecoder*> decoder_{nullptr};
 };

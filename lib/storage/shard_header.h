@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lib/storage/hash.h"
+#include "lib/tensor/bits.h"
 #include "stoker/schema.h"
 
 // A shard is a preamble, a body of columns, a checksum for each page of the body, and a header.
@@ -52,7 +53,7 @@ struct ShardEntry {
 };
 
 struct ShardHeader {
-  std::uint64_t pages() const { return (body_end + kPageSize - 1) / kPageSize; }
+  std::uint64_t pages() const { return divide_up(body_end, kPageSize); }
 
   ShardEntry entry;  // Of this, the header holds only the rows.
   std::uint64_t body_end = 0;

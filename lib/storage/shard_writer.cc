@@ -8,11 +8,11 @@
 
 #include "lib/storage/column_encoder.h"
 #include "lib/storage/file.h"
-#include "lib/storage/mapping.h"
 #include "lib/storage/preamble.h"
 #include "lib/tensor/bits.h"
-#include "stoker/interrupt.h"
+#include "lib/tensor/huge_page.h"
 #include "lib/tensor/shared_bytes.h"
+#include "stoker/interrupt.h"
 
 namespace stoker {
 namespace {

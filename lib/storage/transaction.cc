@@ -113,7 +113,8 @@ void Transaction::make_folders() {
     const fs::file_type type = type_of(path);
     if (type == fs::file_type::not_found) {
       if (std::error_code ignored; fs::is_symlink(path, ignored))
-        fail(ErrorCode::not_found, path, ": it is a symbolic link that leads nowhere. Create its target, or write elsewhere.");
+        fail(ErrorCode::not_found, path,
+             ": it is a symbolic link that leads nowhere. Create its target, or write elsewhere.");
       if (make_folder(path)) folders_made_.insert(folders_made_.begin(), path);
     } else if (type != fs::file_type::directory) {
       fail(ErrorCode::already_exists, path, ": already exists, and is not a folder. Write elsewhere.");

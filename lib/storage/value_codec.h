@@ -16,7 +16,7 @@ inline constexpr std::uint64_t kFrameSize = 64 << 10;
 
 class ValueEncoder {
  public:
-  ValueEncoder(int level, std::uint32_t planes, std::span<const std::byte> dictionary = {});
+  ValueEncoder(int level, std::uint32_t planes, std::span<const std::byte> dictionary);
 
   void encode(std::span<const std::byte> value, ByteBuffer& out) const;
 

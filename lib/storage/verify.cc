@@ -116,7 +116,7 @@ std::vector<Damage> verify_orphans(const std::filesystem::path& folder, const Er
 
 std::vector<Damage> find_damage(const Shard& shard, std::int64_t first_row, bool decode, const Helpers& helpers) {
   const bool pages_sound = check_pages(shard, helpers);
-  const std::string_view cause = pages_sound ? "the index does not fit the data" : "checksum mismatch";
+  const std::string_view cause = pages_sound ? kBadIndex : "checksum mismatch";
   std::vector<Damage> found;
   for (const ShardColumn& column : shard.columns()) {
     const ColumnHeader& header = column.header();

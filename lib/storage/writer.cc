@@ -1,6 +1,7 @@
 #include "stoker/writer.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "lib/storage/row_chunks.h"
 #include "lib/storage/schema_guard.h"
@@ -263,6 +264,20 @@ void Writer::commit() { impl().commit(); }
 void Writer::commit(const Columns& last) {
   impl().append_columns(last, true);
   commit();
+}
+
+Compression Compression::parse(std::string_view text) {
+  if (text == "none") return Codec::none;
+  if (text == "zstd") return Codec::zstd;
+  constexpr std::string_view kPrefix = "zstd:";
+  int level = 0;
+  if (!text.starts_with(kPrefix) ||
+      std::from_chars(text.begin() + kPrefix.size(), text.end(), level).ptr != text.end() || level < 1 ||
+      level > kMaxLevel) {
+    fail(ErrorCode::invalid_argument, "compress must be none, zstd, or zstd:LEVEL with a level from 1 to ", kMaxLevel,
+         ", not ", in_quotes(text));
+  }
+  return {Codec::zstd, level};
 }
 
 }  // namespace stoker

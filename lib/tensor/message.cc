@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
+#include <iomanip>
 #include <system_error>
 
 namespace stoker {
@@ -64,6 +65,8 @@ std::string printable(std::string_view text) {
 }
 
 std::string in_quotes(std::string_view text) { return message('"', printable(text), '"'); }
+
+std::string hex(std::uint64_t number) { return message(std::hex, std::setfill('0'), std::setw(16), number); }
 
 void fail_system(const std::filesystem::path& path, std::string_view action) {
   const int number = errno;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <iosfwd>
 #include <locale>
@@ -17,6 +18,8 @@ bool is_utf8(std::string_view text);
 std::string printable(std::string_view text);
 // Printable, and in double quotes.
 std::string in_quotes(std::string_view text);
+// All 16 digits.
+std::string hex(std::uint64_t number);
 
 // The parts as a stream prints them, except that a path is printable and has no quotes.
 template <typename... Parts>

@@ -22,7 +22,6 @@ template <typename Loop>
 }
 #endif
 
-// Neither of its builds fuses a multiply and an add, so both give the same bits.
 template <typename Loop>
 auto vectorized(const Loop& loop) {
 #ifdef __x86_64__
@@ -31,7 +30,7 @@ auto vectorized(const Loop& loop) {
   return run_portable(loop);
 }
 
-// This has a wider build too, which would fuse them.
+// With a build for AVX-512 too, which 64-bit integers need and which other loops would only pay for in size.
 template <typename Loop>
 auto vectorized_integers(const Loop& loop) {
 #ifdef __x86_64__

@@ -6,9 +6,9 @@
 #include "lib/storage/format.pb.h"
 #include "lib/storage/preamble.h"
 #include "lib/storage/shard_header.h"
+#include "lib/tensor/shared_bytes.h"
 #include "stoker/loader.h"
 #include "stoker/maintenance.h"
-#include "lib/tensor/shared_bytes.h"
 
 namespace stoker::testing {
 namespace {

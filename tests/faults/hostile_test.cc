@@ -3,11 +3,11 @@
 #include "lib/storage/format.pb.h"
 #include "lib/storage/manifest.h"
 #include "lib/tensor/bits.h"
+#include "lib/tensor/shared_bytes.h"
 #include "stoker/limits.h"
 #include "tests/faults/forgery.h"
 #include "tests/faults/specimen.h"
 #include "tests/storage/files.h"
-#include "lib/tensor/shared_bytes.h"
 
 namespace stoker::testing {
 namespace {

@@ -4,11 +4,11 @@
 #include <memory>
 
 #include "lib/storage/hash.h"
+#include "lib/tensor/shared_bytes.h"
 #include "stoker/stoker.h"
 #include "tests/faults/forgery.h"
 #include "tests/faults/specimen.h"
 #include "tests/fuzz/target.h"
-#include "lib/tensor/shared_bytes.h"
 
 namespace stoker::fuzz {
 namespace {

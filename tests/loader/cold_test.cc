@@ -118,7 +118,8 @@ TEST_CASE("a cold epoch has the right rows where they are small and ragged") {
   for (const Shuffle shuffle : {Shuffle::none, Shuffle::block, Shuffle::global}) {
     evict(folder.last);
     std::int64_t rows = 0;
-    for (const Batch& batch : Loader(Dataset::open(folder.last), {.batch_size = 500, .shuffle = shuffle, .collate = Collate::stack})) {
+    for (const Batch& batch :
+         Loader(Dataset::open(folder.last), {.batch_size = 500, .shuffle = shuffle, .collate = Collate::stack})) {
       REQUIRE(batch.tensor("id") == Tensor::of(batch.indices()));
       REQUIRE(batch[7]["tokens"] == tokens_of(batch.indices()[7]));
       rows += std::ssize(batch);

@@ -149,7 +149,9 @@ TEST_CASE("a mixture's shares are exact however many draws lie behind it") {
   const MixedOrder order({{kRows, stored_order()}, {kRows, stored_order()}}, weights, kSize, {});
   const std::vector<double> shares = shares_of(weights);
   const auto share = static_cast<std::uint64_t>(std::ldexp(shares[0] / (shares[0] + shares[1]), 64));
-  const auto from_first = [&](Uint128 draws) { return static_cast<std::int64_t>((draws * share + (Uint128{1} << 63)) >> 64); };
+  const auto from_first = [&](Uint128 draws) {
+    return static_cast<std::int64_t>((draws * share + (Uint128{1} << 63)) >> 64);
+  };
   for (const std::int64_t epoch : {0, 1, 32}) {
     for (const std::int64_t first : {std::int64_t{0}, (std::int64_t{1} << 32) - 1500, kSize - 3000}) {
       Rows expected;

@@ -236,6 +236,13 @@ TEST_CASE_METHOD(Destination, "a dataset can be rewritten from itself") {
   CHECK(ids_in(path) == Rows{9, 8, 7, 6, 5, 4, 3, 2, 1, 0});
 }
 
+TEST_CASE_METHOD(Destination, "a link that leads nowhere is refused as such, and stays") {
+  fs::create_symlink(folder.path / "nowhere", path);
+  check_error(ErrorCode::not_found, {path.string(), "leads nowhere"}, [&] { write_ids(path, 0, 1); });
+  CHECK(fs::is_symlink(path));
+  CHECK(!fs::exists(folder.path / "nowhere"));
+}
+
 TEST_CASE_METHOD(Destination, "a dataset opens as a folder of links, and reading writes nothing") {
   write_ids(folder.path / "real", 0, 10);
   fs::create_directory(path);

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "datasets/format/format.h"
 #include "datasets/preview/contact_sheet.h"
+#include "lib/storage/preamble.h"
 #include "lib/tensor/message.h"
 #include "stoker/interrupt.h"
 #include "stoker/maintenance.h"
@@ -37,38 +37,7 @@ std::vector<std::vector<std::string>> transposed(const std::vector<std::vector<s
   return columns;
 }
 
-// As in `stoker pack`, "a" also stands for "a.b".
-std::vector<std::string> with_members(const std::vector<std::string>& wanted, const Schema& schema) {
-  std::vector<std::string> names;
-  for (const std::string& name : wanted) {
-    bool found = false;
-    for (const Field& field : schema) {
-      if (!is_within(field.name, name)) continue;
-      found = true;
-      if (std::ranges::find(names, field.name) == names.end()) names.push_back(field.name);
-    }
-    if (!found) names.push_back(name);  // For the error.
-  }
-  return names;
-}
-
 }  // namespace
-
-Dataset Selection::open(std::int64_t* first_row) const {
-  Dataset whole = Dataset::open(dataset);
-  if (!fields.empty()) whole = whole.select(with_members(fields, whole.schema()));
-  if (!rows) return whole;
-  const std::int64_t size = whole.size();
-  const auto place = [size](std::int64_t bound) {
-    return std::clamp<std::int64_t>(bound < 0 ? bound + size : bound, 0, size);
-  };
-  const std::int64_t first = place(rows->first.value_or(0));
-  if (first == size && rows->first > 0) {
-    fail(ErrorCode::out_of_range, dataset, ": there is no row ", *rows->first, " among its ", counted(size, "row"));
-  }
-  if (first_row != nullptr) *first_row = first;
-  return whole.take(Slice{first, std::max<std::int64_t>(place(rows->end.value_or(size)) - first, 0)});
-}
 
 void execute(Show command) {
   if (!command.selection.rows) command.selection.rows = {0, command.png.empty() ? 8 : 64};
@@ -87,9 +56,8 @@ void execute(Show command) {
     lines.push_back({std::to_string(first + row)});
     for (const Tensor& value : rows.view_row(row)) lines.back().push_back(cell(value));
   }
-  rows.schema().size() > kMostFieldsAcross&& rows.size() < std::ssize(rows.schema())
-      ? print_table(transposed(lines), "")
-      : print_table(lines, ">");
+  const bool is_wide = rows.schema().size() > kMostFieldsAcross && rows.size() < std::ssize(rows.schema());
+  is_wide ? print_table(transposed(lines), "") : print_table(lines, ">");
 }
 
 void execute(const Verify& command) {
@@ -100,7 +68,7 @@ void execute(const Verify& command) {
   meter.clear();
   for (const Damage& damage : damages) std::cerr << printable(damage.message) << '\n';
   if (!damages.empty()) {
-    const bool opens = damages.front().file.filename() != "manifest.pb";
+    const bool opens = damages.front().file.filename() != kManifestName;
     fail(ErrorCode::corrupt, command.dataset, ": damaged in ", counted(damages.size(), "place"),
          opens ? ". `stoker pack --skip-damaged` copies the other rows to a new dataset." : "");
   }
