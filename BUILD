@@ -43,7 +43,9 @@ cc_binary(
     tags = ["manual"],
     deps = [
         ":datasets",
+        ":dlpack",
         ":stoker",
+        "//datasets/arrow",
     ],
 )
 

@@ -33,6 +33,5 @@ LIBRARIES = {
     "simdjson": _library(["simdjson.h", "simdjson"], pc = "simdjson", apt = "libsimdjson-dev"),
     "stb": _library(["stb/stb_image_write.h"], apt = "libstb-dev"),
     "xxhash": _library(["xxhash.h"], apt = "libxxhash-dev", module = "xxhash"),
-    "zlib": _library(["zlib.h", "zconf.h"], pc = "zlib", apt = "zlib1g-dev"),
     "zstd": _library(["zstd.h", "zstd_errors.h", "zdict.h"], pc = "libzstd", apt = "libzstd-dev", module = "zstd"),
 }

@@ -6,6 +6,7 @@
 #include "datasets/cast.h"
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
+#include "lib/storage/field_union.h"
 #include "lib/tensor/value_layout.h"
 
 namespace stoker {
@@ -65,14 +66,6 @@ class MappedSource final : public Source {
   std::unique_ptr<Source> source_;
   std::function<void(Columns&)> change_;
 };
-
-void merge_metadata(const Metadata& from, Metadata& into) {
-  for (const auto& [name, value] : from) {
-    if (into.try_emplace(name, value).first->second != value) {
-      fail(ErrorCode::mismatch, "its metadata ", in_quotes(name), " differs from that of an earlier source");
-    }
-  }
-}
 
 }  // namespace
 
@@ -153,9 +146,10 @@ void Chain::check_types(const Columns& block, Findings& findings) const {
 }
 
 void Chain::end_source(const ReadAhead::Piece& end, Findings& findings) {
-  merge_metadata(end.metadata, findings.metadata);
+  join_metadata(findings.metadata, end.metadata, message(current()));
   for (const auto& [field, metadata] : end.field_metadata) {
-    merge_metadata(metadata, findings.field_metadata[field_name(links_[link_], field)]);
+    const std::string name = field_name(links_[link_], field);
+    join_metadata(findings.field_metadata[name], metadata, message("field ", in_quotes(name)));
   }
   if (link_rows_ == 0 && options_.warn) options_.warn(message(current(), ": it holds no rows"));
   ++link_;

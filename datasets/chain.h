@@ -45,7 +45,7 @@ class Chain {
   double progress() const;
   // The source that the last block came from.
   const std::filesystem::path& current() const { return links_[std::min(link_, links_.size() - 1)].file.path; }
-  // For a message, such as `a.npy` or `a.npy and 2 more`.
+  // For a message, such as `a.npy` or `a.npy with 2 more`.
   std::string describe() const;
 
  private:

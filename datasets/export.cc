@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "datasets/format/context.h"
+#include "datasets/format/file_names.h"
 #include "datasets/formats.h"
 #include "datasets/io/archive_writer.h"
 #include "datasets/io/output_file.h"

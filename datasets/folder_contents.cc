@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "datasets/format/file_names.h"
 #include "datasets/io/listing.h"
 #include "datasets/recognize.h"
 #include "lib/tensor/message.h"

@@ -12,30 +12,10 @@
 namespace stoker {
 namespace {
 
-// Metadata says what values mean, as the names of classes do, so new rows must not change it for the old.
-void check_appended_metadata(const Metadata& old, const Metadata& added, const std::filesystem::path& destination) {
-  for (const auto& [name, value] : added) {
-    if (const auto known = old.find(name); known != old.end() && known->second != value) {
-      fail(ErrorCode::mismatch, "its metadata ", in_quotes(name), " differs from that of ", destination);
-    }
-  }
-}
-
-void write_metadata(const Findings& findings, const Metadata& overriding, Writer& writer) {
-  for (const auto& [name, value] : findings.metadata) {
-    if (!overriding.contains(name)) writer.set_metadata(name, value);
-  }
-  for (const auto& [field, metadata] : findings.field_metadata) {
-    if (!writer.schema().find(field)) continue;
-    for (const auto& [name, value] : metadata) writer.set_field_metadata(field, name, value);
-  }
-}
-
 Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path& destination,
                    const PackOptions& options, Survey survey) {
   Reader reader(inputs, options.source, survey, destination);
   Writer writer(destination, options.writer);
-  const Metadata old_metadata = writer.size() > 0 ? Dataset::open(destination).metadata() : Metadata{};
   Progress progress;
   bool has_fields = false;
   while (const std::optional<Columns> block = reader.next()) {
@@ -53,8 +33,8 @@ Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path
   const auto is_dataset = [](const Input& input) { return is_file(input.path / kManifestName); };
   if (!has_fields && !std::ranges::all_of(inputs, is_dataset))
     fail(ErrorCode::corrupt, reader.current(), ": it is empty: there is no field to pack");
-  in_context([&] { check_appended_metadata(old_metadata, reader.findings().metadata, destination); }, reader.current());
-  write_metadata(reader.findings(), options.writer.metadata, writer);
+  in_context([&] { writer.adopt_metadata(reader.findings().metadata, reader.findings().field_metadata); },
+             reader.current());
   writer.commit();
   progress.fraction = 1;
   return progress;

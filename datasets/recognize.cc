@@ -5,6 +5,7 @@
 #include <string>
 
 #include "datasets/format/context.h"
+#include "datasets/format/file_names.h"
 #include "datasets/formats.h"
 #include "datasets/io/decompress.h"
 #include "datasets/io/file.h"

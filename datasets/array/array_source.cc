@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
+#include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
 #include "datasets/format/format.h"
-#include "datasets/io/file.h"
 #include "stoker/limits.h"
 
 namespace stoker {
@@ -22,7 +22,6 @@ class Cursor {
   Cursor(Array array, bool one_row) : name_(std::move(array.name)), items_(std::move(array.items)) {
     ArrayLayout& layout = array.layout;
     named([&] {
-      if (one_row && !layout.shape.is_fixed()) count_items(layout);
       if (one_row) layout.shape = layout.shape.stacked(1);
       if (layout.shape.rank() == 0) {
         fail(ErrorCode::mismatch, "a scalar has no rows. Pass --one-row to keep each array whole.");
@@ -77,12 +76,6 @@ class Cursor {
            " bytes, and ", buffer.size() % row_bytes_, " are left");
     }
     return share(std::move(buffer));
-  }
-
-  void count_items(ArrayLayout& layout) const {
-    const std::optional<std::uint64_t> size = items_->remaining();
-    if (!size) fail(ErrorCode::unsupported, "--one-row needs this file uncompressed");
-    layout.shape.set(0, static_cast<std::int64_t>(*size / bytes_of_items(layout.shape.unstacked(), layout.item_size)));
   }
 
   std::string name_;

@@ -16,6 +16,7 @@ struct Array {
 };
 
 // The arrays side by side, with a row for each index of their first dimension, or else whole, as one row.
+// That takes a fixed shape.
 std::unique_ptr<Source> array_source(std::vector<Array> arrays, bool one_row);
 std::unique_ptr<Source> array_source(Array array, bool one_row);
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "datasets/array/utf32.h"
-#include "datasets/format/context.h"
 #include "datasets/format/row_builder.h"
 #include "lib/tensor/bits.h"
+#include "lib/tensor/message.h"
 
 namespace stoker {
 namespace {

@@ -7,8 +7,8 @@ stoker_library(
     visibility = ["//visibility:public"],
     deps = [
         "//:stoker",
+        "//datasets/format",
         "//datasets/nesting",
-        "//lib/tensor",
         "@nlohmann_json//:json",
     ],
 )

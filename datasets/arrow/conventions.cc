@@ -75,11 +75,4 @@ std::string encode_metadata(const Metadata& metadata) {
   return encoded;
 }
 
-std::int64_t next_block_rows(const Columns& block, std::int64_t rows) {
-  constexpr std::int64_t kBlockBytes = 4 << 20;
-  std::int64_t bytes = rows;
-  for (const auto& [name, column] : block) bytes += std::ssize(column.bytes()) + 8 * rows;
-  return std::clamp<std::int64_t>(kBlockBytes * rows / bytes, 1, 8 * rows);
-}
-
 }  // namespace stoker::arrow

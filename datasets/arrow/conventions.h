@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "stoker/column.h"
 #include "stoker/schema.h"
 
 // What the two directions share.
@@ -21,8 +20,6 @@ std::string encode_metadata(const Metadata& metadata);
 // In an Arrow field's metadata: its nested lists are a tensor's dimensions.
 inline constexpr std::string_view kTensorKey = "stoker.tensor";
 
-// The rows for the block after one of `rows` rows, so that it takes a few megabytes.
 inline constexpr std::int64_t kFirstBlockRows = 16;
-std::int64_t next_block_rows(const Columns& block, std::int64_t rows);
 
 }  // namespace stoker::arrow

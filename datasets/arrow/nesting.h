@@ -6,6 +6,7 @@
 #include "datasets/arrow/conventions.h"
 #include "datasets/arrow/output_array.h"
 #include "datasets/nesting/tree.h"
+#include "stoker/column.h"
 
 namespace stoker::arrow {
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "datasets/arrow/nesting.h"
+#include "datasets/format/blocks.h"
 #include "stoker/arrow.h"
 
 namespace stoker {
@@ -27,7 +28,7 @@ class Stream {
     const std::int64_t count = std::min(block_rows_, dataset_.size() - row_);
     if (count == 0) return;
     Columns block = dataset_.columns(row_, count);
-    block_rows_ = next_block_rows(block, count);
+    block_rows_ = next_block_rows(block);
     OutputArray batch = nesting_.record_batch(std::move(block));
     batch.length = count;  // Even without fields.
     export_array(batch, out);

@@ -18,7 +18,6 @@ stoker_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//datasets:__subpackages__",
-        "//tests:__subpackages__",
     ],
     deps = [
         ":caffe_cc_proto",
@@ -26,7 +25,6 @@ stoker_library(
         "//datasets/array",
         "//datasets/format",
         "//datasets/io",
-        "//lib/interop",
         "@lmdb",
     ],
 )

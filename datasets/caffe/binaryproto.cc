@@ -4,6 +4,7 @@
 #include "datasets/array/array_source.h"
 #include "datasets/caffe/caffe.h"
 #include "datasets/caffe/caffe.pb.h"
+#include "datasets/format/file_names.h"
 #include "lib/interop/wire.h"
 #include "lib/storage/mapping.h"
 #include "lib/tensor/message.h"

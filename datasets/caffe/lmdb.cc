@@ -7,6 +7,7 @@
 #include "datasets/caffe/caffe.h"
 #include "datasets/caffe/caffe.pb.h"
 #include "datasets/caffe/lmdb_guard.h"
+#include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
 #include "datasets/format/records.h"
 #include "datasets/format/row_builder.h"

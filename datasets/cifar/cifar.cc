@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "datasets/array/array_source.h"
-#include "datasets/format/blocks.h"
+#include "datasets/format/file_names.h"
 #include "datasets/io/decompress.h"
 #include "lib/tensor/message.h"
 
@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::int64_t kSide = 32;
 constexpr std::uint64_t kImageBytes = 3 * kSide * kSide;
+
+enum class Cifar : std::uint8_t { ten, hundred };
 
 struct Label {
   std::string name;
@@ -91,6 +93,11 @@ bool is_cifar100(const std::filesystem::path& path) {
   return !head.empty() && stream->remaining().value_or(head.size()) % kRecord == 0;
 }
 
+std::unique_ptr<Source> read_cifar(std::unique_ptr<Stream> stream, Cifar kind) {
+  if (stream->at_end()) fail(ErrorCode::corrupt, "the file is empty");
+  return std::make_unique<CifarSource>(std::move(stream), kind);
+}
+
 Opener opener(Cifar kind) {
   return [kind](const std::filesystem::path& path, const SourceOptions&) {
     return read_cifar(open_by_extension(path), kind);
@@ -98,11 +105,6 @@ Opener opener(Cifar kind) {
 }
 
 }  // namespace
-
-std::unique_ptr<Source> read_cifar(std::unique_ptr<Stream> stream, Cifar kind) {
-  if (stream->at_end()) fail(ErrorCode::corrupt, "the file is empty");
-  return std::make_unique<CifarSource>(std::move(stream), kind);
-}
 
 Format cifar10_format() { return {.name = "cifar10", .recognizes = is_cifar10, .open = opener(Cifar::ten)}; }
 

@@ -8,11 +8,13 @@
 #include <utility>
 #include <vector>
 
+#include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
 #include "datasets/format/records.h"
 #include "datasets/format/row_builder.h"
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
+#include "lib/storage/preamble.h"
 
 namespace stoker {
 namespace {
@@ -138,7 +140,7 @@ std::vector<std::string> list_classes(const path& folder, const SourceOptions& o
   for (std::string& name : list_names(folder)) {
     if (!is_folder(folder / name)) {
       warn(options, folder / name, "it is in no class's folder");
-    } else if (is_file(folder / name / "manifest.pb")) {
+    } else if (is_file(folder / name / kManifestName)) {
       warn(options, folder / name, "it is a dataset");
     } else if (name == "__MACOSX") {
       warn(options, folder / name, "it holds only what macOS adds to an archive");

@@ -4,6 +4,10 @@ stoker_library(
     name = "format",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//datasets:__subpackages__"],
+    visibility = [
+        "//datasets:__subpackages__",
+        "//python:__pkg__",
+        "//tools/stoker:__pkg__",
+    ],
     deps = ["//:stoker"],
 )

@@ -1,7 +1,6 @@
 #include "datasets/format/format.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -11,9 +10,6 @@
 
 namespace stoker {
 namespace {
-
-constexpr std::array<std::string_view, 9> kCompressorExtensions = {".gz",   ".gzip", ".zlib", ".zz", ".zst",
-                                                                   ".zstd", ".xz",   ".bz2",  ".lz4"};
 
 constexpr std::int64_t kSampleBytes = std::int64_t{2} << 20;
 
@@ -35,29 +31,6 @@ class ReadySource final : public Source {
 };
 
 }  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
-  return lower;
-}
-
-std::string_view compressor_extension(const std::filesystem::path& path) {
-  const std::string name = lower_case(path.filename().native());
-  for (const std::string_view extension : kCompressorExtensions) {
-    if (name.ends_with(extension)) return extension;
-  }
-  return {};
-}
-
-std::string plain_name(const std::filesystem::path& path) {
-  const std::string name = lower_case(path.filename().native());
-  return name.substr(0, name.size() - compressor_extension(path).size());
-}
-
-std::string file_stem(const std::filesystem::path& path) {
-  return std::filesystem::path(path.filename().native().substr(0, plain_name(path).size())).stem();
-}
 
 bool is_within(std::string_view name, std::string_view parent) {
   return name.starts_with(parent) && (name.size() == parent.size() || name[parent.size()] == '.');

@@ -50,16 +50,6 @@ struct Format {
   Sink sink = nullptr;
 };
 
-// Of ASCII letters.
-std::string lower_case(std::string_view text);
-
-// Such as ".gz", in lower case, or else empty.
-std::string_view compressor_extension(const std::filesystem::path& path);
-// The file's name in lower case, without a compressor's extension: "A.NPY.gz" gives "a.npy".
-std::string plain_name(const std::filesystem::path& path);
-// The file's name without either extension: "A.NPY.gz" gives "A".
-std::string file_stem(const std::filesystem::path& path);
-
 // Whether `name` is `parent`, or a dotted name below it.
 bool is_within(std::string_view name, std::string_view parent);
 // Whether SourceOptions::fields keeps this field, or any below it. A Source need not ask: it is a way to save work.

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "datasets/format/context.h"
-#include "lib/tensor/bits.h"
 
 namespace stoker {
 namespace {

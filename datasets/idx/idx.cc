@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "datasets/array/array_source.h"
+#include "datasets/format/file_names.h"
 #include "datasets/io/decompress.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
@@ -22,8 +23,6 @@ std::optional<DType> idx_dtype(std::string_view head) {
   return dtypes.at(head[2]);
 }
 
-}  // namespace
-
 std::unique_ptr<Source> read_idx(std::unique_ptr<Stream> stream, const SourceOptions& options) {
   const SharedBytes magic = stream->take(kMagicBytes, "the header");
   const std::optional<DType> dtype = idx_dtype(as_text(magic.bytes));
@@ -35,6 +34,8 @@ std::unique_ptr<Source> read_idx(std::unique_ptr<Stream> stream, const SourceOpt
   }
   return array_source({std::move(layout), std::move(stream)}, options.one_row);
 }
+
+}  // namespace
 
 Format idx_format() {
   return {

@@ -9,6 +9,7 @@
 #include <new>
 #include <utility>
 
+#include "datasets/io/thread_locale.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {
@@ -19,14 +20,6 @@ constexpr std::size_t kLargestBlock = std::size_t{256} << 10;
 constexpr std::int64_t kTarBlock = 512;
 
 }  // namespace
-
-ThreadLocale::ThreadLocale(bool utf8) {
-  static const std::array<locale_t, 2> locales = {newlocale(LC_CTYPE_MASK, "C", nullptr),
-                                                  newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)};
-  previous_ = uselocale(locales[utf8 ? 1 : 0]);
-}
-
-ThreadLocale::~ThreadLocale() { uselocale(previous_); }
 
 ArchiveReader::ArchiveReader(Kind kind, std::unique_ptr<Stream> stream, Reopen reopen)
     : kind_(kind), stream_(std::move(stream)), reopen_(std::move(reopen)), archive_(archive_read_new(), archive_free) {
@@ -91,8 +84,6 @@ std::optional<ArchiveReader::Member> ArchiveReader::next() {
   }
   return std::nullopt;
 }
-
-std::uint64_t ArchiveReader::member_offset() const { return archive_filter_bytes(archive_.get(), 0); }
 
 void ArchiveReader::finish_member() {
   if (!at_end()) fail(ErrorCode::corrupt, "more bytes follow the end of the member");

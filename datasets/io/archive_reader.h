@@ -1,6 +1,5 @@
 #pragma once
 
-#include <clocale>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -38,8 +37,6 @@ class ArchiveReader final : public Stream {
 
   // Moves to the next file or link. Empty at the end.
   std::optional<Member> next();
-  // Just after `next`: where the member's bytes start in the archive.
-  std::uint64_t member_offset() const;
   // Reads the rest of the member, which checks its checksum.
   void finish_member();
 
@@ -68,18 +65,6 @@ class ArchiveReader final : public Stream {
   std::exception_ptr failure_;  // Of the stream, which must not unwind through libarchive.
   std::optional<std::uint64_t> left_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
-};
-
-// libarchive converts names to and from the thread's locale. This fixes the locale while it lives.
-class ThreadLocale {
- public:
-  explicit ThreadLocale(bool utf8);
-  ThreadLocale(const ThreadLocale&) = delete;
-  ThreadLocale& operator=(const ThreadLocale&) = delete;
-  ~ThreadLocale();
-
- private:
-  locale_t previous_;
 };
 
 }  // namespace stoker

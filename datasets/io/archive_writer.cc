@@ -6,7 +6,7 @@
 #include <map>
 #include <new>
 
-#include "datasets/io/archive_reader.h"
+#include "datasets/io/thread_locale.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {

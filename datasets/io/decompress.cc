@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "datasets/format/file_names.h"
 #include "datasets/format/format.h"
 #include "datasets/io/archive_reader.h"
 #include "datasets/io/file.h"

@@ -1,7 +1,6 @@
 #include "datasets/io/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,8 @@
 #include <optional>
 #include <utility>
 
+#include "datasets/format/blocks.h"
+#include "lib/storage/file.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {
@@ -17,26 +18,11 @@ namespace {
 
 constexpr std::uint64_t kLeastMapped = std::uint64_t{1} << 20;
 
-class OpenFile {
- public:
-  // Without O_NONBLOCK, opening a named pipe would wait for its writer.
-  explicit OpenFile(const std::filesystem::path& path)
-      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) fail_system(path, "open");
-  }
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile() { close(descriptor_); }
-
-  int descriptor() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
-
 class FileStream final : public Stream {
  public:
-  FileStream(std::filesystem::path path, std::uint64_t offset) : path_(std::move(path)), file_(std::in_place, path_) {
+  // Without O_NONBLOCK, opening a named pipe would wait for its writer.
+  FileStream(std::filesystem::path path, std::uint64_t offset)
+      : path_(std::move(path)), file_(std::in_place, path_, O_RDONLY | O_NONBLOCK) {
     struct stat status{};
     if (fstat(file_->descriptor(), &status) != 0) fail_system(path_, "read");
     if (!S_ISREG(status.st_mode)) fail(ErrorCode::invalid_argument, path_, ": this is not a regular file");
@@ -73,7 +59,7 @@ class FileStream final : public Stream {
   std::optional<std::uint64_t> unproduced() const override { return size_ - position_; }
 
   std::filesystem::path path_;
-  std::optional<OpenFile> file_;
+  std::optional<File> file_;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;
 };
@@ -82,14 +68,6 @@ class FileStream final : public Stream {
 
 std::unique_ptr<Stream> open_file(const std::filesystem::path& path, std::uint64_t offset) {
   return std::make_unique<FileStream>(path, offset);
-}
-
-SharedBytes map_descriptor(int descriptor, std::uint64_t size, const std::filesystem::path& path) {
-  void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
-  if (address == MAP_FAILED) fail_system(path, "map");
-  const std::shared_ptr<std::byte> mapping(static_cast<std::byte*>(address),
-                                           [size](std::byte* first) { munmap(first, size); });
-  return {{mapping.get(), size}, Blob(mapping)};
 }
 
 }  // namespace stoker

@@ -1,10 +1,12 @@
 #include "datasets/io/stream.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <utility>
 
-#include "datasets/io/file.h"
+#include "datasets/format/blocks.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {
@@ -42,6 +44,14 @@ class MemoryStream final : public Stream {
 SharedBytes share(ByteBuffer buffer) {
   auto owner = std::make_shared<ByteBuffer>(std::move(buffer));
   return {owner->bytes(), Blob(owner)};
+}
+
+SharedBytes map_descriptor(int descriptor, std::uint64_t size, const std::filesystem::path& path) {
+  void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (address == MAP_FAILED) fail_system(path, "map");
+  const std::shared_ptr<std::byte> mapping(static_cast<std::byte*>(address),
+                                           [size](std::byte* first) { munmap(first, size); });
+  return {{mapping.get(), size}, Blob(mapping)};
 }
 
 std::size_t Stream::fill(std::span<std::byte> out) {

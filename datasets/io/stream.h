@@ -19,6 +19,8 @@ inline std::string_view without_bom(std::string_view text) {
 }
 
 SharedBytes share(ByteBuffer buffer);
+// The first `size` bytes of an open file. The mapping outlives the descriptor.
+SharedBytes map_descriptor(int descriptor, std::uint64_t size, const std::filesystem::path& path);
 
 // Bytes read in order. Every parser takes one, so that it reads files, members of archives and memory alike.
 // `what` names the thing that a message says is cut short.

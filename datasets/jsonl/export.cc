@@ -7,7 +7,6 @@
 
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
-#include "datasets/io/file.h"
 #include "datasets/json/json.h"
 #include "datasets/jsonl/jsonl.h"
 #include "datasets/jsonl/spelling.h"

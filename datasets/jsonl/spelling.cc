@@ -2,10 +2,10 @@
 
 #include <fmt/compile.h>
 
-#include <algorithm>
 #include <array>
 #include <boost/beast/core/detail/base64.hpp>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "stoker/number.h"
 
@@ -40,20 +40,7 @@ void spell_base64(std::string_view bytes, std::string& out) {
 
 }  // namespace
 
-void spell_string(std::string_view text, std::string& out) {
-  const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
-  out += '"';
-  for (const char* from = text.begin(); from != text.end();) {
-    const char* special = std::find_if(from, text.end(), needs_escape);
-    out.append(from, special);
-    if (special == text.end()) break;
-    const std::size_t known = std::string_view("\"\\\n\r\t").find(*special);
-    out +=
-        known != std::string_view::npos ? std::string{'\\', "\"\\nrt"[known]} : fmt::format("\\u{:04x}", int{*special});
-    from = special + 1;
-  }
-  out += '"';
-}
+void spell_string(std::string_view text, std::string& out) { out += nlohmann::json(text).dump(); }
 
 void spell_element(const Tensor& tensor, std::int64_t index, std::string& out) {
   const DType dtype = tensor.dtype();

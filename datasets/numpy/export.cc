@@ -7,7 +7,6 @@
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
 #include "datasets/io/archive_writer.h"
-#include "datasets/io/file.h"
 #include "datasets/numpy/header.h"
 #include "datasets/numpy/numpy.h"
 

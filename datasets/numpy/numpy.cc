@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "datasets/format/context.h"
+#include "datasets/format/file_names.h"
+#include "datasets/io/archive_reader.h"
 #include "datasets/io/decompress.h"
 #include "datasets/io/file.h"
-#include "datasets/io/stored_member.h"
 #include "datasets/numpy/header.h"
 
 namespace stoker {
@@ -21,9 +22,7 @@ constexpr std::uint64_t kMostHeldMemberBytes = kChunkBytes;
 std::unique_ptr<Stream> open_member(const Reopen& reopen, std::size_t index) {
   std::unique_ptr<ArchiveReader> archive = ArchiveReader::zip(reopen);
   for (std::size_t i = 0; i <= index; ++i) archive->next();
-  const std::optional<std::uint64_t> size = archive->remaining();
-  std::unique_ptr<Stream> stored = size ? open_stored_member(reopen, archive->member_offset(), *size) : nullptr;
-  return stored ? std::move(stored) : std::move(archive);
+  return archive;
 }
 
 std::unique_ptr<Stream> hold_member(ArchiveReader& archive, std::uint64_t size) {
@@ -34,13 +33,6 @@ std::unique_ptr<Stream> hold_member(ArchiveReader& archive, std::uint64_t size) 
 
 std::string npy_field(const std::filesystem::path& path) {
   return read_npy_header(*open_decompressed(path)).members.front().name.empty() ? file_stem(path) : "";
-}
-
-}  // namespace
-
-Array open_npy(std::unique_ptr<Stream> stream, std::string name) {
-  ArrayLayout layout = read_npy_header(*stream);
-  return {std::move(layout), std::move(stream), std::move(name)};
 }
 
 std::unique_ptr<Source> read_npz(const Reopen& reopen, const SourceOptions& options) {
@@ -57,6 +49,13 @@ std::unique_ptr<Source> read_npz(const Reopen& reopen, const SourceOptions& opti
     arrays.push_back(in_context(open, "array ", Quoted{name}));
   }
   return array_source(std::move(arrays), options.one_row);
+}
+
+}  // namespace
+
+Array open_npy(std::unique_ptr<Stream> stream, std::string name) {
+  ArrayLayout layout = read_npy_header(*stream);
+  return {std::move(layout), std::move(stream), std::move(name)};
 }
 
 Format npy_format() {

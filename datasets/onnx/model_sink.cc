@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "datasets/format/blocks.h"
 #include "datasets/onnx/model_tensors.h"
 #include "datasets/onnx/onnx.h"
 #include "datasets/weights/weights.h"
@@ -86,7 +87,7 @@ std::uint64_t size_of(const Tensor& tensor) {
 void write_onnx_model(const Dataset& dataset, Destination& destination) {
   const std::vector<NamedTensor> weights = weights_of(dataset);
   interop::Model model;
-  const auto kept = dataset.metadata().find(interop::kModelKey);
+  const auto kept = dataset.metadata().find(kOnnxModelKey);
   if (kept != dataset.metadata().end()) interop::parse(kept->second, model, kWhat);
   const std::vector<Slot> slots = model.has_graph() ? find_slots(weights, model) : make_bare_model(weights, model);
 
@@ -111,7 +112,7 @@ void write_onnx_model(const Dataset& dataset, Destination& destination) {
       interop::write_values(tensor, ProtoEncoding::raw, *proto);
     }
     done += size;
-    destination.advance(static_cast<double>(done) / static_cast<double>(total));
+    destination.advance(share_of(done, total));
   }
   destination.file().write_text(interop::serialize(model, kWhat));
 }

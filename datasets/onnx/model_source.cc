@@ -60,7 +60,7 @@ std::unique_ptr<Source> open_model(const std::filesystem::path& path, const Sour
     entry.set_value(weights.back().name);
   }
   if (weights.empty()) fail(ErrorCode::unsupported, "the model has no initializers, so there are no weights to pack");
-  return source_of(as_one_row(weights), {{std::string(interop::kModelKey), interop::serialize(model, kWhat)}});
+  return source_of(as_one_row(weights), {{std::string(kOnnxModelKey), interop::serialize(model, kWhat)}});
 }
 
 }  // namespace

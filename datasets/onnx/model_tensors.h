@@ -8,9 +8,8 @@
 
 namespace stoker::interop {
 
-// The dataset's metadata holds the model under this name, without its weights' values. Each weight has
-// one `external_data` entry instead, whose key is kFieldKey and whose value names its field.
-inline constexpr std::string_view kModelKey = "onnx.model";
+// In the model that the metadata keeps, each weight has one `external_data` entry in place of its values. This is
+// its key, and its value names the field.
 inline constexpr std::string_view kFieldKey = "stoker.field";
 
 struct ModelTensor {

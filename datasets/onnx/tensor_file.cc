@@ -1,3 +1,5 @@
+#include "datasets/format/blocks.h"
+#include "datasets/format/file_names.h"
 #include "datasets/onnx/onnx.h"
 #include "datasets/weights/weights.h"
 #include "lib/interop/proto_values.h"
@@ -24,8 +26,7 @@ class SliceSource final : public Source {
       return Columns{{"", Column::stacked(rows.slice(first, count))}};
     };
     done_ += count;
-    return Chunk{std::move(decode), count * row_bytes,
-                 done_ == total ? 1 : static_cast<double>(done_) / static_cast<double>(total)};
+    return Chunk{std::move(decode), count * row_bytes, share_of(done_, total)};
   }
 
  private:

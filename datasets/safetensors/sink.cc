@@ -3,6 +3,8 @@
 #include <limits>
 #include <optional>
 
+#include "datasets/format/blocks.h"
+#include "datasets/format/file_names.h"
 #include "datasets/safetensors/header.h"
 #include "datasets/safetensors/safetensors.h"
 #include "datasets/weights/weights.h"
@@ -25,7 +27,7 @@ struct PlannedFile {
 Metadata text_metadata(const Dataset& dataset) {
   Metadata text;
   for (const auto& [key, value] : dataset.metadata()) {
-    const bool ours = key.starts_with(safetensors::kHeaderKey) || key == "onnx.model";
+    const bool ours = key.starts_with(safetensors::kHeaderKey) || key == kOnnxModelKey;
     if (!ours && is_utf8(key) && is_utf8(value)) text.emplace(key, value);
   }
   return text;
@@ -109,7 +111,7 @@ void write_safetensors(const Dataset& dataset, Destination& destination) {
       out.write(row.at(entry.name).bytes());
       index.emplace(entry.name, name);
       done += entry.size();
-      destination.advance(static_cast<double>(done) / static_cast<double>(total + 1));
+      destination.advance(share_of(done, total));
     }
   }
   if (indexed) destination.file().write_text(safetensors::serialize_index(index, total));

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "datasets/format/context.h"
+#include "datasets/format/file_names.h"
 #include "datasets/safetensors/header.h"
 #include "datasets/safetensors/safetensors.h"
 #include "datasets/weights/weights.h"
@@ -49,7 +50,7 @@ struct Model {
     safetensors::WeightMap found;
     for (const std::string& name : names) {
       const SharedBytes& file = folder.file(name);
-      try {
+      const auto add = [&] {
         const std::size_t first = weights.size();
         add_file(file);
         for (const NamedTensor& weight : std::span(weights).subspan(first)) {
@@ -57,9 +58,8 @@ struct Model {
           if (!added)
             fail(ErrorCode::corrupt, "tensor ", in_quotes(weight.name), " is in ", in_quotes(other->second), " too");
         }
-      } catch (const Error& error) {
-        fail(error.code(), printable(name), ": ", error.what());
-      }
+      };
+      in_context(add, printable(name));
     }
     for (const auto& [tensor, file] : index) {
       if (!found.contains(tensor))
@@ -114,7 +114,6 @@ Format safetensors_format() {
   return {.name = "safetensors",
           .extensions = {".safetensors", kSafetensorsIndexExtension},
           .belongs_to = index_of,
-          .open = open_weights,
           .survey = expect_whole_models,
           .sink = write_safetensors};
 }

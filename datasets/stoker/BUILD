@@ -6,7 +6,6 @@ stoker_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//datasets:__subpackages__",
-        "//tests:__subpackages__",
     ],
     deps = [
         "//:stoker",

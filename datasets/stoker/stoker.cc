@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "datasets/io/file.h"
+#include "datasets/format/blocks.h"
 #include "datasets/io/listing.h"
 #include "lib/storage/preamble.h"
 #include "lib/tensor/message.h"

@@ -18,7 +18,6 @@ stoker_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//datasets:__subpackages__",
-        "//tests:__subpackages__",
     ],
     deps = [
         ":example_cc_proto",
@@ -26,7 +25,6 @@ stoker_library(
         "//datasets/format",
         "//datasets/io",
         "//datasets/nesting",
-        "//lib/interop",
         "@isal",
     ],
 )

@@ -6,7 +6,6 @@
 
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
-#include "datasets/io/file.h"
 #include "datasets/nesting/nesting.h"
 #include "datasets/tfrecord/example.pb.h"
 #include "datasets/tfrecord/framing.h"

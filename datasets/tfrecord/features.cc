@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "datasets/format/context.h"
 #include "datasets/format/format.h"
 #include "datasets/nesting/nesting.h"
 #include "lib/interop/wire.h"
+#include "lib/tensor/message.h"
 #include "stoker/limits.h"
 
 namespace stoker::tfrecord {

@@ -4,12 +4,13 @@
 #include <utility>
 #include <vector>
 
-#include "datasets/format/context.h"
+#include "datasets/format/file_names.h"
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
 #include "datasets/tokens/tokens.h"
 #include "lib/storage/mapping.h"
 #include "lib/tensor/bits.h"
+#include "lib/tensor/message.h"
 
 namespace stoker {
 namespace {
@@ -142,14 +143,10 @@ std::unique_ptr<Source> open_megatron(const std::filesystem::path& path, const S
            ". To change their dtype pass --cast.");
     }
   }
-  return read_megatron(std::move(tokens), std::move(index));
+  return std::make_unique<MegatronSource>(std::move(tokens), std::move(index));
 }
 
 }  // namespace
-
-std::unique_ptr<Source> read_megatron(std::unique_ptr<Stream> tokens, SharedBytes index) {
-  return std::make_unique<MegatronSource>(std::move(tokens), std::move(index));
-}
 
 Format megatron_format() {
   return {

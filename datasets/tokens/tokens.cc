@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "datasets/format/file_names.h"
 #include "datasets/format/records.h"
 #include "datasets/io/decompress.h"
 #include "lib/tensor/bits.h"
@@ -156,15 +157,6 @@ class TokenSource final : public Source {
   ByteBuffer carried_;  // The start of a document whose end is still to come.
 };
 
-std::unique_ptr<Source> open_tokens(const std::filesystem::path& path, const SourceOptions& options) {
-  SourceOptions own = options;
-  if (options.warn)
-    own.warn = [path, warn = options.warn](const std::string& text) { warn(message(path, ": ", text)); };
-  return read_tokens(open_by_extension(path), own);
-}
-
-}  // namespace
-
 std::unique_ptr<Source> read_tokens(std::unique_ptr<Stream> stream, const SourceOptions& options) {
   if (int{options.eos.has_value()} + int{options.chunk != 0} + int{options.one_row} > 1) {
     fail(ErrorCode::invalid_argument, "only one of --eos, --chunk and --one-row can say where rows end");
@@ -188,6 +180,15 @@ std::unique_ptr<Source> read_tokens(std::unique_ptr<Stream> stream, const Source
   }
   return std::make_unique<TokenSource>(std::move(stream), *options.dtype, std::nullopt, options);
 }
+
+std::unique_ptr<Source> open_tokens(const std::filesystem::path& path, const SourceOptions& options) {
+  SourceOptions own = options;
+  if (options.warn)
+    own.warn = [path, warn = options.warn](const std::string& text) { warn(message(path, ": ", text)); };
+  return read_tokens(open_by_extension(path), own);
+}
+
+}  // namespace
 
 Format tokens_format() {
   return {

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <memory>
-
 #include "datasets/format/format.h"
-#include "datasets/io/stream.h"
 
 namespace stoker {
 
@@ -11,8 +8,5 @@ namespace stoker {
 Format tokens_format();
 // Megatron's .bin, with the .idx that says where its sequences lie.
 Format megatron_format();
-
-std::unique_ptr<Source> read_tokens(std::unique_ptr<Stream> stream, const SourceOptions& options);
-std::unique_ptr<Source> read_megatron(std::unique_ptr<Stream> tokens, SharedBytes index);
 
 }  // namespace stoker

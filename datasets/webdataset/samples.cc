@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "datasets/format/context.h"
+#include "datasets/format/file_names.h"
 #include "datasets/format/format.h"
 #include "datasets/io/decompress.h"
 #include "datasets/io/file.h"

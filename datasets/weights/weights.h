@@ -9,6 +9,9 @@
 // A model's weights are a dataset of one row.
 namespace stoker {
 
+// The metadata that holds all of an ONNX model but its weights.
+inline constexpr std::string_view kOnnxModelKey = "onnx.model";
+
 // Shares the tensors' bytes.
 Columns as_one_row(const std::vector<NamedTensor>& weights);
 

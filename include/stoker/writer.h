@@ -73,13 +73,19 @@ class Writer {
   // Many rows at once, which is the fastest way.
   void append_columns(const Columns& columns);
 
-  void set_metadata(std::string name, std::string value);
+  void set_metadata(const std::string& name, std::string value);
   // The field must be in the schema by now.
-  void set_field_metadata(std::string_view field, std::string name, std::string value);
+  void set_field_metadata(std::string_view field, const std::string& name, std::string value);
+  // Takes on the metadata of a source of rows, and that of its fields by their names. What the options or the two calls
+  // above have set stays. Any other value that differs is an error, since it says what the earlier rows mean.
+  // `append_rows` runs once that is ruled out, and may add the fields.
+  void adopt_metadata(const Metadata& metadata, const std::map<std::string, Metadata>& of_fields,
+                      const std::function<void()>& append_rows = {});
 
   // Of the whole dataset so far, with what was there before under Mode::append.
   std::int64_t size() const;
   const Schema& schema() const;
+  const Metadata& metadata() const;
 
   void commit();
   // `append_columns` and then `commit`, which saves copying the last shard's rows.

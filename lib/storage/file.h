@@ -19,6 +19,7 @@ class File {
   ~File();
 
   const std::filesystem::path& path() const { return path_; }
+  int descriptor() const { return descriptor_; }
   std::uint64_t size() const;
   // Shorter than `size` only at the end of the file.
   std::string read(std::uint64_t offset, std::size_t size) const;

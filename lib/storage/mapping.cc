@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "lib/storage/file.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/huge_page.h"
 #include "lib/tensor/message.h"
@@ -95,10 +96,8 @@ bool HugePageReader::read(std::uint64_t offset) const {
   // One small page in its place would make the kernel read all of it in small ones.
   if (was_missing && share > 0) {
     advise(page, MADV_DONTNEED);
-    if (const int file = open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC); file >= 0) {
-      posix_fadvise(file, static_cast<off_t>(offset), kHugePageSize, POSIX_FADV_DONTNEED);
-      close(file);
-    }
+    posix_fadvise(File(path_, O_RDONLY | O_NONBLOCK).descriptor(), static_cast<off_t>(offset), kHugePageSize,
+                  POSIX_FADV_DONTNEED);
   }
   return is_readable(advised_->bytes().subspan(offset, 1)) && was_missing && cached_share(page.last(1)) == 1;
 }

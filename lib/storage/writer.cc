@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "lib/storage/metadata_guard.h"
 #include "lib/storage/row_chunks.h"
 #include "lib/storage/schema_guard.h"
 #include "lib/storage/shard_queue.h"
@@ -48,17 +49,22 @@ class Writer::Impl {
         transaction_(path, options_.mode),
         manifest_(transaction_.base()),
         guard_(folder(), manifest_.schema, options_.schema),
+        metadata_(folder(), manifest_),
         rows_(manifest_.rows),
         queue_(options_) {
     if (options_.schema) {
       manifest_.widen_schema(folder(), *options_.schema, 0);
       check_compressed_fields();
     }
-    for (const auto& [name, value] : options_.metadata) manifest_.metadata[name] = value;
+    for (const auto& [name, value] : options_.metadata) metadata_.set(std::nullopt, name, value);
   }
 
   const std::filesystem::path& folder() const { return transaction_.folder(); }
-  Manifest& manifest() { return manifest_; }
+  const Manifest& manifest() const { return manifest_; }
+  MetadataGuard& metadata() {
+    check_open();
+    return metadata_;
+  }
   std::int64_t rows() const { return rows_; }
   bool inherited() const { return generation_ != process_generation(); }
 
@@ -200,6 +206,7 @@ class Writer::Impl {
   Transaction transaction_;
   Manifest manifest_;
   SchemaGuard guard_;
+  MetadataGuard metadata_;
   SchemaGuard::Row row_;
   std::int64_t rows_;
   bool closed_ = false;
@@ -243,21 +250,29 @@ void Writer::append_examples(const std::vector<std::pair<std::string, TensorExam
 
 void Writer::append_columns(const Columns& columns) { impl().append_columns(columns, false); }
 
-void Writer::set_metadata(std::string name, std::string value) {
-  impl().check_open();
-  impl().manifest().metadata[std::move(name)] = std::move(value);
+void Writer::set_metadata(const std::string& name, std::string value) {
+  impl().metadata().set(std::nullopt, name, std::move(value));
 }
 
-void Writer::set_field_metadata(std::string_view field, std::string name, std::string value) {
-  impl().check_open();
-  Field changed = schema().at(field);
-  changed.metadata[std::move(name)] = std::move(value);
-  impl().manifest().schema.put(std::move(changed));
+void Writer::set_field_metadata(std::string_view field, const std::string& name, std::string value) {
+  impl().metadata().set(std::string(field), name, std::move(value));
+}
+
+void Writer::adopt_metadata(const Metadata& metadata, const std::map<std::string, Metadata>& of_fields,
+                            const std::function<void()>& append_rows) {
+  MetadataGuard& guard = impl().metadata();
+  guard.check(std::nullopt, metadata);
+  for (const auto& [field, entries] : of_fields) guard.check(field, entries);
+  if (append_rows) append_rows();
+  guard.adopt(std::nullopt, metadata);
+  for (const auto& [field, entries] : of_fields) guard.adopt(field, entries);
 }
 
 std::int64_t Writer::size() const { return impl().rows(); }
 
 const Schema& Writer::schema() const { return impl().manifest().schema; }
+
+const Metadata& Writer::metadata() const { return impl().manifest().metadata; }
 
 void Writer::commit() { impl().commit(); }
 

@@ -19,13 +19,9 @@ std::atomic<int> callbacks = 0;
 thread_local int callbacks_here = 0;
 thread_local PyObject* interruption = nullptr;
 std::atomic<bool> ever_interrupted = false;
-unsigned forks = 0;
 
 // A child has only the thread that forked.
-const int kForkHandler = pthread_atfork(nullptr, nullptr, [] {
-  callbacks = callbacks_here;
-  ++forks;
-});
+const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { callbacks = callbacks_here; });
 
 void check_signals() {
   // Another busy Python thread makes each turn at the GIL cost milliseconds.
@@ -107,7 +103,5 @@ SharedObject share(nb::handle object) {
             if (const Callback callback; callback) Py_DECREF(held);
           }};
 }
-
-unsigned fork_count() { return forks; }
 
 }  // namespace stoker::python

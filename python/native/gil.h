@@ -97,7 +97,4 @@ void with_gil(Work&& work) {
   work();
 }
 
-// How many forks lie behind this process.
-unsigned fork_count();
-
 }  // namespace stoker::python

@@ -11,7 +11,7 @@ Turnstile::Turn::Turn(Turnstile& turnstile, bool quietly) : turnstile_(turnstile
   if (turnstile.held_here()) fail(ErrorCode::invalid_argument, "this call interrupts another on the same object");
   std::timed_mutex& mutex = turnstile.mutex_;
   // Whoever held it at a fork stayed in the parent.
-  if (std::exchange(turnstile.forks_, fork_count()) != fork_count()) std::construct_at(&mutex);
+  if (std::exchange(turnstile.generation_, process_generation()) != process_generation()) std::construct_at(&mutex);
   if (!mutex.try_lock()) {
     const auto wait = [&] {
       while (!mutex.try_lock_for(std::chrono::milliseconds(50))) poll_interrupt();

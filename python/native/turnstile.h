@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "lib/storage/threads.h"
 #include "python/native/gil.h"
 
 namespace stoker::python {
@@ -41,7 +42,7 @@ class Turnstile {
  private:
   std::timed_mutex mutex_;
   std::thread::id holder_;
-  unsigned forks_ = fork_count();
+  std::uint64_t generation_ = process_generation();
 };
 
 }  // namespace stoker::python

@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/filesystem.h>
 
-#include "datasets/arrow/conventions.h"
+#include "datasets/format/blocks.h"
 #include "lib/tensor/message.h"
 #include "python/native/arrays.h"
 #include "python/native/arrow.h"
@@ -19,23 +19,6 @@ namespace {
 // About the most that is converted at a time, which bounds both memory and the delay of Ctrl-C.
 constexpr std::uint64_t kBlockBytes = std::uint64_t{16} << 20;
 constexpr std::int64_t kBlockRows = 1 << 16;
-
-void append_dataset(Writer& writer, const Dataset& dataset) {
-  std::int64_t first = 0;
-  std::int64_t rows = arrow::kFirstBlockRows;
-  do {
-    rows = std::min(rows, dataset.size() - first);
-    const Columns block = dataset.columns(first, rows);
-    writer.append_columns(block);
-    first += rows;
-    rows = arrow::next_block_rows(block, std::max<std::int64_t>(rows, 1));
-    poll_interrupt();
-  } while (first < dataset.size());
-  for (const auto& [name, value] : dataset.metadata()) writer.set_metadata(name, value);
-  for (const Field& field : dataset.schema()) {
-    for (const auto& [name, value] : field.metadata) writer.set_field_metadata(field.name, name, value);
-  }
-}
 
 class BoundWriter {
  public:

@@ -1,5 +1,6 @@
 """Operations on a dataset's folder as a whole."""
 
+import os
 import pathlib
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -56,9 +57,9 @@ def verify(path: Path) -> list[Damage]:
     return [Damage(*damage) for damage in _native.verify(path)]
 
 
-def merge(parts: Iterable[Path], destination: Path, mode: Mode = "create") -> Dataset:
+def merge(parts: Iterable[Path] | Path, destination: Path, mode: Mode = "create") -> Dataset:
     """Joins datasets, in order, by copying and checking their shards, and returns the result opened."""
-    _native.merge([parts] if isinstance(parts, str) else list(parts), destination, {"mode": mode})
+    _native.merge([parts] if isinstance(parts, str | os.PathLike) else list(parts), destination, {"mode": mode})
     return open(destination)
 
 

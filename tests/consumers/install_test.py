@@ -23,6 +23,12 @@ def test_a_program_builds_with_cmake(run, prefix, program, tmp_path):
     assert run(tmp_path / "sum", tmp_path / "numbers") == "5050\n"
 
 
+def test_the_library_has_what_the_optional_headers_declare(run, prefix):
+    defined = run("nm", "--dynamic", "--defined-only", "--demangle", prefix / "lib/libstoker.so")
+    for name in ("append_arrow", "to_arrow", "to_dlpack", "from_dlpack"):
+        assert f"stoker::{name}(" in defined
+
+
 @pytest.mark.parametrize("file", ["bin/stoker", "lib/libstoker.so"])
 def test_the_install_needs_only_system_libraries(run, prefix, file):
     found = re.findall(r"=> (not found|\S+)", run("ldd", prefix / file))

@@ -224,3 +224,10 @@ def test_empty_objects_come_back(tool):
     documents = [{"b": {}, "c": [{}, None], "d": {"e": {}}, "text": "{}"}, {"c": []}]
     pack(tool, documents)
     assert exported(tool) == documents
+
+
+def test_an_append_cannot_change_how_the_earlier_rows_nest(tool, tmp_path):
+    (tmp_path / "first.jsonl").write_text('{"a": {"b": [1]}}\n')
+    (tmp_path / "second.jsonl").write_text('{"a": [{"b": 2}]}\n')
+    tool("pack", "first.jsonl", "-o", "data")
+    tool.fail("pack", "second.jsonl", "-o", "data", "--append", says=['"a.b"', "differs"])

@@ -203,3 +203,14 @@ def test_a_field_joins_the_schema_with_its_first_value(tmp_path, write, form):
     assert stoker.write(tmp_path / "later", nothing).schema == {}
     assert stoker.write(tmp_path / "later", form({"x": ["a"]}), "append")["x"] == [None, None, "a"]
     assert write(nothing, schema={"x": "optional string"})["x"] == [None, None]
+
+
+def test_tables_from_hugging_face_join_unless_their_features_differ(tmp_path):
+    def table(names, fingerprint):
+        about = {"info": {"features": {"label": {"names": names}}}, "fingerprint": fingerprint}
+        return pa.table({"label": [0]}, metadata={"huggingface": json.dumps(about)})
+
+    stoker.write(tmp_path / "data", table(["cat"], "1"))
+    assert len(stoker.write(tmp_path / "data", table(["cat"], "2"), "append")) == 2
+    with pytest.raises(stoker.Error, match=r"huggingface.*differs"):
+        stoker.write(tmp_path / "data", table(["ant"], "3"), "append")

@@ -137,6 +137,29 @@ def test_no_rows_still_keep_their_types(write):
     assert list(stoker.Loader(data, 4)) == []
 
 
+def test_appended_rows_cannot_change_what_the_earlier_ones_mean(tmp_path):
+    def labelled(name, classes, unit):
+        with stoker.Writer(tmp_path / name, metadata={"classes": classes}) as writer:
+            writer.append({"x": 1})
+            writer.set_field_metadata("x", "unit", unit)
+        return stoker.open(tmp_path / name)
+
+    first = labelled("first", "cat dog", "m")
+    for other, name in ((labelled("b", "ant bee", "m"), "classes"), (labelled("c", "cat dog", "s"), "unit")):
+        with stoker.Writer(tmp_path / "first", "append") as writer, pytest.raises(stoker.Error, match=name):
+            writer.extend(other)
+        after = stoker.open(tmp_path / "first")
+        assert (len(after), after.metadata, after.schema["x"].metadata) == (1, first.metadata, {"unit": b"m"})
+    assert len(stoker.write(tmp_path / "first", first, "append")) == 2
+
+
+def test_the_callers_metadata_wins_over_a_sources(tmp_path):
+    source = stoker.write(tmp_path / "source", {"x": [1]}, metadata={"v": "1", "w": "1"})
+    assert stoker.write(tmp_path / "copy", source, metadata={"v": "2"}).metadata == {"v": b"2", "w": b"1"}
+    assert stoker.write(tmp_path / "copy", source, "append", metadata={"v": "3"}).metadata["v"] == b"3"
+    assert len(stoker.merge(tmp_path / "source", tmp_path / "merged")) == 1
+
+
 def test_metadata_is_kept_and_copied_with_a_view(tmp_path, write):
     with stoker.Writer(tmp_path / "first", metadata={"a": "é"}) as writer:
         writer.extend({"x": np.arange(1000)})

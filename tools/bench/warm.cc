@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "lib/storage/shard_header.h"
 #include "stoker/maintenance.h"
 
 namespace stoker {
@@ -15,7 +16,7 @@ Warm::Warm(const std::filesystem::path& dataset, Pages pages) {
     } else {
       will_need(bytes);
     }
-    for (std::size_t at = 0; at < bytes.size(); at += 4096) *static_cast<const volatile std::byte*>(&bytes[at]);
+    for (std::size_t at = 0; at < bytes.size(); at += kPageSize) *static_cast<const volatile std::byte*>(&bytes[at]);
     mlock(bytes.data(), bytes.size());
   }
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <random>
 
+#include "lib/storage/preamble.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
 #include "stoker/source.h"
@@ -71,7 +72,7 @@ LoaderOptions Workload::options(int threads) const {
 Workload Workload::repeated_to(double bytes) const {
   const auto times = static_cast<std::size_t>(std::ceil(bytes / static_cast<double>(inspect(path).stored_bytes)));
   const fs::path larger = message(path.native(), "-times-", times);
-  if (!fs::exists(larger / "manifest.pb")) merge(std::vector(times, path), larger);
+  if (!fs::exists(larger / kManifestName)) merge(std::vector(times, path), larger);
   return {name, batch_size, larger};
 }
 
@@ -81,7 +82,7 @@ std::vector<Workload> Workloads::among(std::string_view letters, Codec codec) co
   for (const std::string& name : chosen_) {
     if (letters.find(name) == std::string_view::npos) continue;
     const fs::path path = folder_ / (codec == Codec::none ? name : name + "-zstd");
-    if (!fs::exists(path / "manifest.pb")) {
+    if (!fs::exists(path / kManifestName)) {
       Writer writer(path, {.compress = codec});
       fill(name, writer);
       writer.commit();
@@ -99,7 +100,7 @@ bool Workloads::has_real_content(const std::string& name) const {
 
 fs::path Workloads::table(std::int64_t rows, std::int64_t shards) const {
   fs::path path = folder_ / message("table-", rows, '-', shards);
-  if (fs::exists(path / "manifest.pb")) return path;
+  if (fs::exists(path / kManifestName)) return path;
   Writer writer(path, {.shard_size = static_cast<std::uint64_t>(rows / shards * 64)});
   write_random(writer, {{"features", DType::float32, {16}}}, rows);
   writer.commit();

@@ -7,31 +7,31 @@ source "$(dirname "$0")/packages.sh"
 data=(--data "$cache/bench")
 bench=("$root/bazel-bin/tools/bench/bench" "${data[@]}")
 tool=(--tool "$root/bazel-bin/tools/stoker/stoker")
-run() { "$root/tools/dev/python.sh" run --all "$root/tools/bench/$1" "${@:2}"; }
+run() { "$root/tools/dev/python.sh" run --all "$root/tools/bench/python/$1" "${@:2}"; }
 pack_workloads() { build //tools/bench //:tool && "${bench[@]}" --sections pack >/dev/null; }
 
 case ${1-} in
   --chart)
     build //tools/bench
     results=$("${bench[@]}" --json "${@:3}")
-    run python/charts.py "${2-}" <<<"$results"
+    run charts.py "${2-}" <<<"$results"
     ;;
   --python)
     pack_workloads
-    run python/targets.py "${data[@]}" "${tool[@]}" "${@:2}"
+    run targets.py "${data[@]}" "${tool[@]}" "${@:2}"
     ;;
   --peers)
     apt_install libopencv-dev libturbojpeg0-dev python3-dev || say "FFCV needs OpenCV and libjpeg-turbo to install"
     pack_workloads
-    run python/compare.py "${data[@]}" "${tool[@]}" "${@:2}"
+    run compare.py "${data[@]}" "${tool[@]}" "${@:2}"
     ;;
   --sweep)
     build //:tool
-    run python/sweep.py "${data[@]}" "${tool[@]}" "${@:2}"
+    run sweep.py "${data[@]}" "${tool[@]}" "${@:2}"
     ;;
   --pack)
     build //:tool
-    run pack/main.py "${data[@]}" "${tool[@]}" "${@:2}"
+    run packing.py "${data[@]}" "${tool[@]}" "${@:2}"
     ;;
   --libtorch)
     require dataset-fashion-mnist libtorch-dev

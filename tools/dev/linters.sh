@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by lint.sh and format.sh: puts the linters on PATH, and lists what they work on.
+# Sourced by lint.sh and format.sh: installs the linters, and lists what they work on.
 # shellcheck source=tools/dev/packages.sh
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 

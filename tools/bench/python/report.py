@@ -53,7 +53,6 @@ def table(workload: str, results: list[Result]) -> str:
         if best := min(rivals, key=lambda result: result["ratio"], default=None):
             verdict = "" if best["ratio"] >= target else " MISSED"
             lines.append(f"{best['ratio']:.2f} times {label(best['contender'])}; target {target}{verdict}.")
-    lines.append(
-        f"{results[0]['of_limit']:.2f} of the gather limit; 0.85 stands in for a target that is above the limit."
-    )
+    share = results[0]["of_limit"]
+    lines.append(f"{share:.2f} of the gather limit. Where a target above is past the limit, 0.85 of it is the target.")
     return "\n".join(lines)

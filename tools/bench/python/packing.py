@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import stoker
-from cases import CASES, Case, drain
+from packing_cases import CASES, Case, drain
+from warm import touch_free_memory
 
 MOST_HEAP = 512 << 20
 
@@ -58,8 +59,7 @@ def seconds(run: Callable[[], object], source: Path, output: Path) -> float:
     for path in files_of(source):
         with path.open("rb", 0) as file:
             drain(file)
-    # A virtual machine may hand free memory back to its host, and whoever touches it next runs at a third of the speed.
-    np.ones(2 << 30, np.uint8)
+    touch_free_memory()
     start = time.perf_counter()
     run()
     return time.perf_counter() - start

@@ -1,0 +1,38 @@
+#include "lib/storage/metadata_guard.h"
+
+#include "lib/storage/field_union.h"
+#include "lib/tensor/message.h"
+
+namespace stoker {
+
+void MetadataGuard::set(const FieldName& field, const std::string& name, std::string value) {
+  put(field, name, std::move(value));
+  set_by_user_.emplace(field, name);
+}
+
+void MetadataGuard::check(const FieldName& field, const Metadata& source) const {
+  if (!describes_rows_ || source.empty() || (field && !manifest_.schema.find(*field))) return;
+  Metadata joined = field ? manifest_.schema.at(*field).metadata : manifest_.metadata;
+  std::erase_if(joined, [&](const auto& entry) { return set_by_user_.contains({field, entry.first}); });
+  join_metadata(joined, source, field ? message(folder_, ": field ", in_quotes(*field)) : message(folder_));
+}
+
+void MetadataGuard::adopt(const FieldName& field, const Metadata& source) {
+  if (field && !manifest_.schema.find(*field)) return;
+  for (const auto& [name, value] : source) {
+    if (!set_by_user_.contains({field, name})) put(field, name, value);
+  }
+  describes_rows_ = true;
+}
+
+void MetadataGuard::put(const FieldName& field, const std::string& name, std::string value) {
+  if (!field) {
+    manifest_.metadata[name] = std::move(value);
+    return;
+  }
+  Field changed = manifest_.schema.at(*field);
+  changed.metadata[name] = std::move(value);
+  manifest_.schema.put(std::move(changed));
+}
+
+}  // namespace stoker
