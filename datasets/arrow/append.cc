@@ -11,19 +11,37 @@
 namespace stoker {
 namespace {
 
-// What Hugging Face says of the columns, beside a fingerprint that each table has of its own.
-nlohmann::json hugging_face_info(const Metadata& metadata) {
-  const auto found = metadata.find("huggingface");
-  if (found == metadata.end()) return nullptr;
-  const auto is_shallow = [](int depth, auto&&...) { return depth < 256; };  // Copying and comparing recurse.
-  const auto json = nlohmann::json::parse(found->second, is_shallow, /*allow_exceptions=*/false);
-  return json.is_object() ? json.value("info", nlohmann::json()) : nullptr;
+using Json = nlohmann::ordered_json;
+
+constexpr auto kHuggingFaceKey = "huggingface";
+
+// Anything but an object if there is none.
+Json hugging_face_notes(const Metadata& metadata) {
+  const auto found = metadata.find(kHuggingFaceKey);
+  const auto is_shallow = [](int depth, auto&&...) { return depth < 256; };  // Comparing and printing recurse.
+  return found == metadata.end() ? Json() : Json::parse(found->second, is_shallow, /*allow_exceptions=*/false);
 }
 
+// Whether the two give some column's class number different names.
+bool classes_differ(const Json& a, const Json& b) {
+  if (a.is_array() && b.is_array()) return !a.empty() && !b.empty() && classes_differ(a[0], b[0]);
+  if (!a.is_object() || !b.is_object()) return false;
+  for (const auto& [key, value] : a.items()) {
+    if (b.contains(key) && (key == "names" && value.is_array() ? value != b[key] : classes_differ(value, b[key])))
+      return true;
+  }
+  return false;
+}
+
+// Leaves out what describes one table alone, and would be untrue of any view, append or merge.
 Metadata to_adopt(Metadata metadata, const Metadata& known) {
-  metadata.erase("pandas");  // It describes one frame's index, which would be untrue of any view, append or merge.
-  if (const nlohmann::json info = hugging_face_info(metadata); !info.is_null() && info == hugging_face_info(known))
-    metadata.erase("huggingface");
+  metadata.erase("pandas");  // Its index.
+  Json notes = hugging_face_notes(metadata);
+  if (!notes.is_object()) return metadata;
+  if (notes.erase("fingerprint") > 0) metadata[kHuggingFaceKey] = notes.dump();
+  // Columns may come and go, as in any writer.
+  if (const Json old = hugging_face_notes(known); old.is_object() && !classes_differ(old, notes))
+    metadata.erase(kHuggingFaceKey);
   return metadata;
 }
 

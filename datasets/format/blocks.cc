@@ -29,7 +29,7 @@ void append_dataset(Writer& writer, const Dataset& dataset) {
   std::map<std::string, Metadata> of_fields;
   for (const Field& field : dataset.schema()) of_fields[field.name] = field.metadata;
   writer.adopt_metadata(dataset.metadata(), of_fields, [&] {
-    if (dataset.size() == 0) writer.append_columns(dataset.columns(0, 0));  // For its fields.
+    if (dataset.empty()) writer.append_columns(dataset.columns(0, 0));  // For its fields.
     for_each_block(dataset, [&](const Columns& block, std::int64_t /*first*/) { writer.append_columns(block); });
   });
 }

@@ -18,6 +18,11 @@ struct Part {
   std::vector<std::size_t> fields;  // Its index for each field of the whole.
 };
 
+bool holds(const Metadata& metadata, const Metadata::value_type& entry) {
+  const auto found = metadata.find(entry.first);
+  return found != metadata.end() && found->second == entry.second;
+}
+
 class ConcatTable final : public Table {
  public:
   ConcatTable(Schema schema, Metadata metadata, std::vector<Part> parts, Boundaries boundaries)
@@ -142,12 +147,20 @@ Dataset Dataset::concat(const std::vector<Dataset>& parts) {
     for (std::size_t i = 0; i < schema.size(); ++i) {
       Field field = schema[i];
       part.fields.push_back(theirs.index_of(field.name));
-      widen(field, theirs[part.fields.back()]);
+      const Field& other = theirs[part.fields.back()];
+      widen(field, other);
+      std::erase_if(field.metadata, [&](const auto& entry) { return !holds(other.metadata, entry); });
       schema.put(std::move(field));
     }
     metadata.insert(dataset.metadata().begin(), dataset.metadata().end());
     joined.push_back(std::move(part));
     sizes.push_back(dataset.size());
+  }
+  // A value that another part contradicts, such as the names of classes, would be untrue of that part's rows.
+  for (const Dataset& dataset : parts) {
+    for (const auto& entry : dataset.metadata()) {
+      if (!holds(metadata, entry)) metadata.erase(entry.first);
+    }
   }
   Boundaries boundaries(std::move(sizes));
   if (boundaries.total() > kMaxRows) fail(ErrorCode::limit, "a dataset may have at most ", kMaxRows, " rows");

@@ -23,7 +23,8 @@ void widen(Field& field, const Field& other) {
 void join_metadata(Metadata& metadata, const Metadata& other, std::string_view owner) {
   for (const auto& [name, value] : other) {
     if (metadata.try_emplace(name, value).first->second != value) {
-      fail(ErrorCode::mismatch, owner, ": the metadata ", in_quotes(name), " differs from that of the rows before");
+      fail(ErrorCode::mismatch, owner, ": the metadata ", in_quotes(name),
+           " differs from that of the rows before. Keep these rows in a dataset of their own.");
     }
   }
 }

@@ -5,6 +5,12 @@
 
 namespace stoker {
 
+void MetadataGuard::note_rows(std::int64_t rows) {
+  if (rows == 0) return;
+  describes_rows_ = true;
+  earlier_fields_ = manifest_.schema.size();
+}
+
 void MetadataGuard::set(const FieldName& field, const std::string& name, std::string value) {
   put(field, name, std::move(value));
   set_by_user_.emplace(field, name);
@@ -18,11 +24,13 @@ void MetadataGuard::check(const FieldName& field, const Metadata& source) const 
 }
 
 void MetadataGuard::adopt(const FieldName& field, const Metadata& source) {
-  if (field && !manifest_.schema.find(*field)) return;
+  if (field) {
+    const std::optional<std::size_t> index = manifest_.schema.find(*field);
+    if (!index || *index < earlier_fields_) return;
+  }
   for (const auto& [name, value] : source) {
     if (!set_by_user_.contains({field, name})) put(field, name, value);
   }
-  describes_rows_ = true;
 }
 
 void MetadataGuard::put(const FieldName& field, const std::string& name, std::string value) {

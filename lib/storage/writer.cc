@@ -261,11 +261,13 @@ void Writer::set_field_metadata(std::string_view field, const std::string& name,
 void Writer::adopt_metadata(const Metadata& metadata, const std::map<std::string, Metadata>& of_fields,
                             const std::function<void()>& append_rows) {
   MetadataGuard& guard = impl().metadata();
+  if (append_rows) guard.note_rows(size());
   guard.check(std::nullopt, metadata);
   for (const auto& [field, entries] : of_fields) guard.check(field, entries);
   if (append_rows) append_rows();
   guard.adopt(std::nullopt, metadata);
   for (const auto& [field, entries] : of_fields) guard.adopt(field, entries);
+  guard.note_rows(size());
 }
 
 std::int64_t Writer::size() const { return impl().rows(); }

@@ -205,12 +205,29 @@ def test_a_field_joins_the_schema_with_its_first_value(tmp_path, write, form):
     assert write(nothing, schema={"x": "optional string"})["x"] == [None, None]
 
 
-def test_tables_from_hugging_face_join_unless_their_features_differ(tmp_path):
-    def table(names, fingerprint):
-        about = {"info": {"features": {"label": {"names": names}}}, "fingerprint": fingerprint}
+def test_tables_from_hugging_face_join_unless_their_classes_differ(tmp_path):
+    def table(names, fingerprint, **features):
+        about = {"info": {"features": {"label": {"names": names}, **features}}, "fingerprint": fingerprint}
         return pa.table({"label": [0]}, metadata={"huggingface": json.dumps(about)})
 
     stoker.write(tmp_path / "data", table(["cat"], "1"))
-    assert len(stoker.write(tmp_path / "data", table(["cat"], "2"), "append")) == 2
+    assert len(stoker.write(tmp_path / "data", table(["cat"], "2", more={"dtype": "int8"}), "append")) == 2
+    stoker.write(tmp_path / "part", table(["cat"], "4"))
+    assert len(stoker.merge([tmp_path / "data", tmp_path / "part"], tmp_path / "merged")) == 3
     with pytest.raises(stoker.Error, match=r"huggingface.*differs"):
         stoker.write(tmp_path / "data", table(["ant"], "3"), "append")
+
+
+def test_a_later_table_does_not_nest_the_earlier_rows(tmp_path):
+    stoker.write(tmp_path / "data", [{"a": {"b": [1, 2]}}])
+    both = stoker.write(tmp_path / "data", pa.table({"a": [[{"b": 3}, {"b": 4}]]}), "append")
+    assert pa.table(both).to_pylist() == [{"a.b": [1, 2]}, {"a.b": [3, 4]}]
+
+
+def test_a_join_keeps_only_the_metadata_that_is_true_of_all_its_rows(tmp_path):
+    first = stoker.write(tmp_path / "1", pa.table({"a": [{"b": [1, 2]}]}), metadata={"classes": "cat", "v": "1"})
+    second = stoker.write(tmp_path / "2", pa.table({"a": [[{"b": 3}]]}), metadata={"classes": "ant", "v": "1"})
+    joined = stoker.concat([first, second, first])
+    assert joined.metadata == {"v": b"1"}
+    assert pa.table(joined).to_pylist() == [{"a.b": [1, 2]}, {"a.b": [3]}, {"a.b": [1, 2]}]
+    assert pa.table(stoker.concat([first, first])).to_pylist() == [{"a": {"b": [1, 2]}}] * 2
