@@ -36,7 +36,8 @@ def build(startup: Sequence[str] = (), flags: Sequence[str] = (), links: str = "
 
 def build_apart(scratch: pathlib.Path) -> pathlib.Path:
     """Leaves no server running and nothing in the checkout. Returns a folder of what the package needs."""
-    built = build(["--batch", f"--output_base={scratch / 'bazel'}"], links=f"{scratch}/")
+    # pip puts the headers under /tmp, which Bazel's sandbox hides.
+    built = build(["--batch", f"--output_base={scratch / 'bazel'}"], ["--spawn_strategy=local"], f"{scratch}/")
     bundle(built, scratch / "package" / NAME)
     return scratch / "package"
 
