@@ -22,6 +22,11 @@ SourceOptions below(const std::string& name, SourceOptions options) {
   for (const auto& [field, dtype] : std::exchange(options.cast, {})) {
     if (field.starts_with(prefix)) options.cast[field.substr(prefix.size())] = dtype;
   }
+  for (Field field : std::exchange(options.joins, {})) {
+    if (field.name.size() <= prefix.size() || !field.name.starts_with(prefix)) continue;
+    field.name.erase(0, prefix.size());
+    options.joins.add(std::move(field));
+  }
   return options;
 }
 

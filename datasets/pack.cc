@@ -8,6 +8,7 @@
 #include "datasets/io/listing.h"
 #include "datasets/reader.h"
 #include "lib/storage/preamble.h"
+#include "stoker/dataset.h"
 
 namespace stoker {
 namespace {
@@ -29,6 +30,7 @@ Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path
     progress = {progress.rows + row_count(*block), progress.bytes + byte_count(*block), reader.progress()};
     if (options.progress) options.progress(progress);
   }
+  has_fields |= progress.rows > 0 && !options.source.joins.empty();
   // A file with no field is more likely a mistake than a dataset with none is.
   const auto is_dataset = [](const Input& input) { return is_file(input.path / kManifestName); };
   if (!has_fields && !std::ranges::all_of(inputs, is_dataset))
@@ -45,6 +47,8 @@ Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path
 // Types are guessed from a sample, which nearly always gives what all the input would. If not, it starts again.
 Progress pack(const std::vector<Input>& inputs, const std::filesystem::path& destination, const PackOptions& options) {
   PackOptions once = options;
+  if (options.writer.mode == Mode::append && is_file(destination / kManifestName))
+    once.source.joins = Dataset::open(destination).schema();
   std::set<std::string> warned;
   once.source.warn = [&](const std::string& text) {
     if (options.source.warn && warned.insert(text).second) options.source.warn(text);

@@ -5,6 +5,7 @@
 #include "datasets/format/format.h"
 #include "datasets/json/json.h"
 #include "datasets/json/node.h"
+#include "datasets/nesting/tree.h"
 #include "lib/tensor/message.h"
 #include "stoker/limits.h"
 
@@ -46,6 +47,24 @@ DType dtype_of_leaf(const Node& node) {
   if (node.kind == Kind::string || node.kind == Kind::verbatim || node.kind == Kind::object) return DType::string;
   if (node.kind == Kind::unknown || node.fractional) return DType::float64;
   return node.past_int64 ? DType::uint64 : DType::int64;
+}
+
+// Whether the node is of this kind, or has been nothing but null and now becomes it.
+bool take_kind(Node& node, Kind kind) {
+  if (node.kind == Kind::unknown) node.kind = kind;
+  return node.kind == kind;
+}
+
+// Gives a leaf the field's dtype, if that holds all that it has seen.
+void take_dtype(Node& leaf, const Field& field) {
+  if (field.dtype == DType::boolean) {
+    take_kind(leaf, Kind::boolean);
+  } else if (is_text(field.dtype)) {
+    take_kind(leaf, field.metadata.contains(kEmptyObjectKey) ? Kind::object : Kind::string);
+  } else if (take_kind(leaf, Kind::number)) {
+    leaf.fractional |= field.dtype == DType::float64 && !leaf.past_float64;
+    leaf.past_int64 |= field.dtype == DType::uint64 && !leaf.negative;
+  }
 }
 
 // Gives the leaves their paths and dtypes. `names` holds the fields that are taken.
@@ -93,6 +112,7 @@ class Surveyor::Impl {
   }
 
   Types finish() {
+    for (const NestedField& field : nested_fields(options_.joins)) conform_to(field);
     std::set<std::string> names;
     for (auto& [name, root] : trees_.roots) settle(root, name.empty() ? NestedPath() : NestedPath{{name}}, names);
     return std::make_shared<const Trees>(std::move(trees_));
@@ -108,6 +128,48 @@ class Surveyor::Impl {
     return node;
   }
 
+  Node& element_of(Node& list) {
+    if (list.children.empty()) list.children.push_back({.id = trees_.nodes++, .name = list.name, .regular = true});
+    return list.children.front();
+  }
+
+  std::size_t place_in(Node& object, std::string_view key, std::size_t guess) {
+    if (const std::optional<std::size_t> place = object.place_of(key, guess)) return *place;
+    if (trees_.nodes >= kMaxNodes)
+      reject(ErrorCode::limit, object, "there are more than ", kMaxNodes, " different keys");
+    object.places.emplace(key, object.children.size());
+    object.children.push_back(
+        member(object.name.empty() ? std::string(key) : object.name + '.' + std::string(key), key));
+    return object.children.size() - 1;
+  }
+
+  // Null unless the documents have it. Another source may.
+  Node* outermost(const std::string& name) {
+    if (const auto root = trees_.roots.find(name); root != trees_.roots.end()) return &root->second;
+    const auto unnamed = trees_.roots.find("");
+    const auto place = unnamed != trees_.roots.end() ? unnamed->second.place_of(name, 0) : std::nullopt;
+    return place ? &unnamed->second.children[*place] : nullptr;
+  }
+
+  // As if the documents that gave this field had been shown too, as far as they agree with these.
+  void conform_to(const NestedField& field) {
+    Node* node = outermost(field.path.front().name);
+    if (node == nullptr) return;
+    Node* innermost_list = nullptr;
+    for (const PathStep& step : field.path) {
+      if (&step != field.path.data()) {
+        if (!take_kind(*node, Kind::object)) return;
+        node = &node->children[place_in(*node, step.name, 0)];
+      }
+      for (std::size_t level = 0; level < step.lists; ++level) {
+        if (!take_kind(*node, Kind::list)) return;
+        innermost_list = std::exchange(node, &element_of(*node));
+      }
+    }
+    if (innermost_list != nullptr && field.parts.size() > 1) innermost_list->regular = false;
+    take_dtype(*node, options_.joins[field.parts.back().values]);
+  }
+
   void visit(Node& node, Value value) {
     if (node.kind == Kind::verbatim || node.kind == Kind::unwanted) return;
     const Kind kind = kind_of(value);
@@ -115,8 +177,7 @@ class Surveyor::Impl {
       node.regular = false;
       return;
     }
-    if (node.kind == Kind::unknown) node.kind = kind;
-    if (node.kind != kind)
+    if (!take_kind(node, kind))
       reject(ErrorCode::mismatch, node, "it is ", described(kind), ", but it was ", described(node.kind));
     if (kind == Kind::number) observe_number(node, value);
     if (kind == Kind::list) visit_list(node, value.get_array().value_unsafe());
@@ -124,10 +185,10 @@ class Surveyor::Impl {
   }
 
   void visit_list(Node& node, simdjson::dom::array list) {
-    if (node.children.empty()) node.children.push_back({.id = trees_.nodes++, .name = node.name, .regular = true});
+    Node& element = element_of(node);
     std::int64_t length = 0;
-    for (const Value element : list) {
-      visit(node.children.front(), element);
+    for (const Value value : list) {
+      visit(element, value);
       ++length;
     }
     if (node.last_document == document_ && node.last_length != length) node.regular = false;
@@ -138,13 +199,7 @@ class Surveyor::Impl {
   void visit_object(Node& node, simdjson::dom::object object) {
     std::size_t guess = 0;
     for (const auto& [key, value] : object) {
-      const std::size_t place = node.place_of(key, guess).value_or(node.children.size());
-      if (place == node.children.size()) {
-        if (trees_.nodes >= kMaxNodes)
-          reject(ErrorCode::limit, node, "there are more than ", kMaxNodes, " different keys");
-        node.places.emplace(key, place);
-        node.children.push_back(member(node.name.empty() ? std::string(key) : node.name + '.' + std::string(key), key));
-      }
+      const std::size_t place = place_in(node, key, guess);
       visit(node.children[place], value);
       guess = place + 1;
     }

@@ -88,27 +88,31 @@ class Leaf {
   std::vector<Level> levels_;
 };
 
-// A key, and the lists between it and either a leaf's values or an object.
+// A key, and the lists between it and either a leaf's values or an object. Parts that were packed apart may give one
+// key several forms, such as null in one and an object in another.
 struct Member {
+  std::string name{};
   std::string key{};  // With its quotes and colon.
   std::size_t lists = 0;
-  std::vector<Leaf*> leaves{};  // All at or below it.
-  std::vector<Member> members{};
+  std::vector<Leaf*> leaves{};                 // All at or below it.
+  std::vector<std::vector<Member>> members{};  // The forms of each key.
   std::map<std::string, std::size_t> places{};
 
   void add(Leaf& leaf, std::span<const PathStep> path) {
     leaves.push_back(&leaf);
     if (path.empty()) return;
-    const auto [place, added] = places.try_emplace(path.front().name, members.size());
-    if (added) {
-      spell_string(path.front().name, members.emplace_back(Member{.lists = path.front().lists}).key);
-      members.back().key += ':';
+    const PathStep& step = path.front();
+    const auto [place, added] = places.try_emplace(step.name, members.size());
+    std::vector<Member>& forms = added ? members.emplace_back() : members[place->second];
+    auto form = std::ranges::find_if(forms, [&](const Member& other) {
+      return path.size() > 1 && !other.members.empty() && other.lists == step.lists;
+    });
+    if (form == forms.end()) {
+      form = forms.insert(form, {.name = step.name, .lists = step.lists});
+      spell_string(step.name, form->key);
+      form->key += ':';
     }
-    Member& member = members[place->second];
-    if (!added && (member.lists != path.front().lists || member.members.empty() || path.size() == 1)) {
-      fail(ErrorCode::mismatch, "two fields need the key ", in_quotes(path.front().name), ". Choose with --fields.");
-    }
-    member.add(leaf, path.subspan(1));
+    form->add(leaf, path.subspan(1));
   }
 };
 
@@ -139,11 +143,18 @@ class LineWriter {
 
   bool write_object(const Member& object, std::size_t level) {
     const std::size_t start = text_.size();
-    for (const Member& member : object.members) {
-      const std::size_t before = text_.size();
-      text_ += before == start ? '{' : ',';
-      text_ += member.key;
-      if (!write_value(member, member.lists, level)) text_.resize(before);
+    for (const std::vector<Member>& forms : object.members) {
+      bool written = false;
+      for (const Member& member : forms) {
+        const std::size_t before = text_.size();
+        text_ += before == start ? '{' : ',';
+        text_ += member.key;
+        if (!write_value(member, member.lists, level)) {
+          text_.resize(before);
+        } else if (std::exchange(written, true)) {
+          fail(ErrorCode::mismatch, "two fields need the key ", in_quotes(member.name), ". Choose with --fields.");
+        }
+      }
     }
     if (text_.size() == start) return false;
     text_ += '}';

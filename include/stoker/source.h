@@ -39,6 +39,10 @@ struct SourceOptions {
   int threads = 0;
   // Told, on the caller's thread, of each file or row that is left out.
   std::function<void(const std::string&)> warn{};
+
+  // The fields that the rows will join. They settle what JSON leaves open, such as the type in an empty list.
+  // `pack` sets it when it appends.
+  Schema joins{};
 };
 
 // Some rows that have been read, and not yet decoded.

@@ -231,3 +231,62 @@ def test_an_append_cannot_change_how_the_earlier_rows_nest(tool, tmp_path):
     (tmp_path / "second.jsonl").write_text('{"a": [{"b": 2}]}\n')
     tool("pack", "first.jsonl", "-o", "data")
     tool.fail("pack", "second.jsonl", "-o", "data", "--append", says=['"a.b"', "differs"])
+
+
+@pytest.mark.parametrize("name", ["", "doc="])
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ([{"b": 1}], []),
+        ({"b": [True]}, None),
+        ({"b": 1}, {}),
+        (["x"], [None]),
+        ([1], []),
+        (0.5, 1),
+        (2**63, 1),
+        ([[1], [2, 3]], [[4]]),
+        ([[1], [2, 3]], []),
+        ([[1, 2]], []),
+        ([{}], []),
+        ([{"b": 1, "c": [["x"], []]}], [{"b": 2}]),
+    ],
+)
+def test_appending_gives_what_packing_together_does(tool, first, later, name):
+    write_jsonl("1.jsonl", [{"a": first, "only": 1}])
+    write_jsonl("2.jsonl", [{"a": later}])
+    together = tool.pack(name + "1.jsonl", name + "2.jsonl")
+    tool("pack", name + "1.jsonl", "-o", "data")
+    tool("pack", name + "2.jsonl", "-o", "data", "--append")
+    assert (stoker.open("data").schema, rows(stoker.open("data"))) == (together.schema, rows(together))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_documents_come_back_when_appended_one_by_one(tool, seed):
+    rng = random.Random(seed)
+    makers = {f"k{number}": random_maker(rng, 3) for number in range(12)}
+    documents = [{key: make() for key, make in makers.items()} for _ in range(200)]
+    pack(tool, documents)
+    for document in documents[:10]:
+        write_jsonl("one.jsonl", [document])
+        tool("pack", "one.jsonl", "-o", tool.last, "--append")
+    assert exported(tool) == documents + documents[:10]
+
+
+def test_an_append_does_not_round_to_fit(tool):
+    pack(tool, [{"a": 0.5}])
+    write_jsonl("2.jsonl", [{"a": 2**53 + 1}])
+    tool.fail("pack", "2.jsonl", "-o", tool.last, "--append", says=['"a"', "float64"])
+
+
+def test_parts_that_give_a_key_different_forms_export_together(tool):
+    parts = [{"a": [], "b": None}, {"a": [{"x": 1}], "b": {"y": 2}}, {"a": [{"x": {"deep": 3}}]}]
+    with stoker.Writer("data") as writer:
+        for document in parts:
+            writer.extend(pack(tool, [document]))
+    assert exported(tool, "data") == [{"a": []}, *parts[1:]]
+
+
+def test_two_values_for_one_key_are_not_exported(tool):
+    pack(tool, [{"a": {"b": 1}}])
+    stoker.write("data", stoker.Dataset.zip([stoker.open(tool.last), stoker.write("flat", {"a": [2]})]))
+    tool.fail("export", "data", "-o", "back.jsonl", says=["row 0", 'two fields need the key "a"'])
