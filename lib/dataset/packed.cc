@@ -60,8 +60,8 @@ class PackedTable final : public Table {
       out[f].reset(schema()[fields[f]], rows.size());
       out[f].settled = false;
       std::ranges::transform(rows, out[f].cells.begin(), [&](std::int64_t row) {
-        return Cell{std::as_bytes(stretches_of(row)).data(), padding_.size() * sizeof(std::int32_t),
-                    fields[f] == 1 ? &segments_ : &positions_, std::ssize(stretches_of(row))};
+        return Cell{std::as_bytes(excerpts_of(row)).data(), padding_.size() * sizeof(std::int32_t),
+                    fields[f] == 1 ? &segments_ : &positions_, std::ssize(excerpts_of(row))};
       });
     }
   }
@@ -78,7 +78,7 @@ class PackedTable final : public Table {
   }
 
  private:
-  std::span<const Excerpt> stretches_of(std::int64_t row) const {
+  std::span<const Excerpt> excerpts_of(std::int64_t row) const {
     return std::span(plan_.excerpts).first(plan_.ends[row]).subspan(row == 0 ? 0 : plan_.ends[row - 1]);
   }
 
@@ -87,7 +87,7 @@ class PackedTable final : public Table {
     std::vector<std::size_t> ends;
     ends.reserve(rows.size());
     for (const std::int64_t row : rows) {
-      excerpts.insert(excerpts.end(), stretches_of(row).begin(), stretches_of(row).end());
+      excerpts.insert(excerpts.end(), excerpts_of(row).begin(), excerpts_of(row).end());
       ends.push_back(excerpts.size());
     }
     locate_pieces(*source_, field_, excerpts, ends, schema()[0], padding_.bytes().data(), out, pins);

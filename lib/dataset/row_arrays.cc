@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/tensor/gather.h"
+
 namespace stoker {
 namespace {
 
@@ -24,6 +26,27 @@ RowArrays::RowArrays(Runs runs, std::uint64_t value_size)
   }
 }
 
+// A function from a row to its address. It holds copies, which a loop's stores cannot alias.
+auto RowArrays::addresses() const {
+  return [this, shortcuts = shortcuts_.data(), shift = boundaries_.shift()](std::int64_t row) {
+    const Shortcut& run = shortcuts[row >> shift];
+    if (row >= run.end) [[unlikely]]
+      return search(row);
+    return reinterpret_cast<const std::byte*>(run.origin + row * run.stride);  // NOLINT(performance-no-int-to-ptr)
+  };
+}
+
+void RowArrays::locate(std::span<const std::int64_t> rows, std::span<Cell> out) const {
+  std::ranges::transform(rows, out.begin(), [address = addresses(), size = value_size_](std::int64_t row) {
+    return Cell{address(row), size, nullptr, 0};
+  });
+}
+
+void RowArrays::gather(std::span<const std::int64_t> rows, std::byte* out) const {
+  stoker::gather(
+      rows.size(), value_size_, [address = addresses(), rows](std::size_t i) { return address(rows[i]); }, out);
+}
+
 const std::byte* RowArrays::search(std::int64_t row) const {
   const std::size_t run = boundaries_.find(row);
   return runs_[run].first + (row - boundaries_.start(run)) * runs_[run].stride;
@@ -36,7 +59,7 @@ Runs RowArrays::runs_of(const Slice& slice) const {
     const std::size_t run = boundaries_.find(row);
     const std::int64_t edge = slice.step > 0 ? boundaries_.start(run + 1) - 1 : boundaries_.start(run);
     const std::int64_t rows = std::min((edge - row) / slice.step + 1, slice.count - done);
-    runs.push_back({rows, address(row), runs_[run].stride * (rows > 1 ? slice.step : 1)});
+    runs.push_back({rows, addresses()(row), runs_[run].stride * (rows > 1 ? slice.step : 1)});
   }
   return runs;
 }
@@ -44,7 +67,7 @@ Runs RowArrays::runs_of(const Slice& slice) const {
 const std::byte* RowArrays::unbroken(std::int64_t first, std::int64_t last) const {
   const std::size_t run = boundaries_.find(first);
   const bool has_gap = last >= boundaries_.start(run + 1) || std::cmp_not_equal(runs_[run].stride, value_size_);
-  return has_gap && last > first ? nullptr : address(first);
+  return has_gap && last > first ? nullptr : addresses()(first);
 }
 
 }  // namespace stoker

@@ -33,6 +33,7 @@ class FieldsTable final : public Table {
     const RowArrays* theirs = sources_[field].table->arrays(sources_[field].field);
     return theirs != nullptr ? theirs->runs() : Runs();
   }
+  Route route(std::size_t field) const override { return sources_[field].table->route(sources_[field].field); }
   std::vector<Origin> origins(std::size_t field) const override {
     return {{sources_[field].table.get(), sources_[field].field}};
   }

@@ -23,7 +23,7 @@ void Table::locate(std::span<const std::int64_t> rows, std::span<const std::size
     if (known == nullptr) continue;
     locate_others(f);
     out[f].reset(schema_[fields[f]], rows.size());
-    known->locate([rows](std::size_t i) { return rows[i]; }, out[f].cells);
+    known->locate(rows, out[f].cells);
   }
   locate_others(fields.size());
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lib/dataset/row_arrays.h"
+#include "lib/dataset/row_list.h"
 #include "lib/storage/cell.h"
 #include "stoker/schema.h"
 
@@ -19,6 +20,12 @@ class Table {
  public:
   // A field of another table.
   using Origin = std::pair<const Table*, std::size_t>;
+  // The same values as one of this table's fields has, where they may have arrays although it does not.
+  struct Route {
+    const RowList* list;  // From this table's rows to that one's. Null if they are the same.
+    const Table* table;
+    std::size_t field;
+  };
   // Of the stored fields that a table takes rows from, whole.
   struct Footprint {
     double value_bytes = 0;
@@ -41,6 +48,7 @@ class Table {
               Pins& pins) const;
   // Null until the field is plain, of one size and all checked. It lives as long as the table.
   const RowArrays* arrays(std::size_t field) const;
+  virtual Route route(std::size_t field) const { return {nullptr, this, field}; }
   // Of the first `rows` rows; see digest.h.
   virtual std::uint64_t digest(std::size_t field, std::int64_t rows) const = 0;
   // About how large a row's value is, once decoded. It does not depend on shards or codecs.

@@ -14,11 +14,20 @@
 namespace stoker {
 namespace {
 
+// The mean step between neighbours, in rows, past which they count as scattered.
+constexpr double kLongestCloseStep = 64;
+
+double mean_step(std::span<const std::int64_t> rows) {
+  double total = 0;
+  for (std::size_t i = 1; i < rows.size(); ++i) total += static_cast<double>(std::abs(rows[i] - rows[i - 1]));
+  return total / static_cast<double>(std::max<std::size_t>(rows.size(), 1));
+}
+
 // Some rows of another table.
 class RowsTable : public Table {
  public:
-  RowsTable(std::shared_ptr<const Table> source, std::int64_t size)
-      : Table(size, source->schema(), source->metadata()), source_(std::move(source)) {}
+  RowsTable(std::shared_ptr<const Table> source, std::int64_t size, double step)
+      : Table(size, source->schema(), source->metadata()), source_(std::move(source)), step_(step) {}
 
   std::vector<Origin> origins(std::size_t field) const final { return {{source_.get(), field}}; }
   double mean_bytes(std::size_t field) const final { return source_->mean_bytes(field); }
@@ -27,13 +36,18 @@ class RowsTable : public Table {
   const Table& source() const { return *source_; }
 
  private:
+  Footprint own_footprint(std::size_t /*field*/) const final {
+    return {.is_scattered = std::abs(step_) > kLongestCloseStep};
+  }
+
   std::shared_ptr<const Table> source_;
+  double step_;
 };
 
 class SliceTable final : public RowsTable {
  public:
   SliceTable(std::shared_ptr<const Table> source, const Slice& slice)
-      : RowsTable(std::move(source), slice.count), slice_(slice) {}
+      : RowsTable(std::move(source), slice.count, static_cast<double>(slice.step)), slice_(slice) {}
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
     if (rows == 0) return 0;
@@ -54,9 +68,6 @@ class SliceTable final : public RowsTable {
     const RowArrays* theirs = source().arrays(field);
     return theirs != nullptr ? theirs->runs_of(slice_) : Runs();
   }
-  Footprint own_footprint(std::size_t /*field*/) const override {
-    return {.is_scattered = slice_.step > 64 || slice_.step < -64};
-  }
 
   Slice slice_;
 };
@@ -64,7 +75,7 @@ class SliceTable final : public RowsTable {
 class ListTable final : public RowsTable {
  public:
   ListTable(std::shared_ptr<const Table> source, std::span<const std::int64_t> rows)
-      : RowsTable(std::move(source), std::ssize(rows)),
+      : RowsTable(std::move(source), std::ssize(rows), mean_step(rows)),
         list_(rows),
         end_(rows.empty() ? 0 : std::ranges::max(rows) + 1),
         hash_(hash64(std::as_bytes(rows))) {}
@@ -72,16 +83,19 @@ class ListTable final : public RowsTable {
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
     return rows == 0 ? 0 : derive_digest(source().digest(field, end_), message("first ", rows, " of list ", hash_));
   }
+  Route route(std::size_t field) const override {
+    const Route theirs = source().route(field);
+    return theirs.list == nullptr ? Route{&list_, theirs.table, theirs.field} : Table::route(field);
+  }
 
  private:
   void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
                    Pins& pins) const override {
-    const RowArrays* arrays = out[0].for_planning ? nullptr : source().arrays(fields[0]);
-    if (arrays == nullptr) return source().locate(list_.look_up(rows), fields, out, pins);
-    out[0].reset(schema()[fields[0]], rows.size());
-    source().locate(list_.look_up(rows, *arrays, out[0].cells), fields.subspan(1), out.subspan(1), pins);
+    std::vector<std::int64_t> theirs;
+    list_.entries().prefetch(rows);
+    list_.look_up(rows, theirs);
+    source().locate(theirs, fields, out, pins);
   }
-  Footprint own_footprint(std::size_t /*field*/) const override { return {.is_scattered = list_.is_scattered()}; }
 
   RowList list_;
   std::int64_t end_;

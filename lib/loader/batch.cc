@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "lib/loader/collator.h"
-#include "lib/loader/gather.h"
 #include "lib/loader/stacking.h"
 #include "lib/order/random.h"
+#include "lib/tensor/gather.h"
 #include "lib/tensor/message.h"
 #include "lib/tensor/prefetch.h"
 

@@ -42,7 +42,7 @@ Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shar
     data->collator = collator;
     data->epoch = plan->epoch;
     data->seed = seed;
-    data->positions = plan->rows_of(step, data->rows);
+    data->positions = plan->rows_of(step, data->rows, collator->row_list());
     stopwatch.charge(costs.order, data->rows.size() * sizeof(std::int64_t));
 
     const Lookahead::Fetched fetched = lookahead->before(step, poll);

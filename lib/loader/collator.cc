@@ -22,11 +22,14 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
   for (const FieldPlan& plan : plans_) {
     if (actions_.size() % kGroupSize == 0) field_groups_.emplace_back();
     field_groups_.back().push_back(actions_.size());
+    routes_.push_back(table_->route(actions_.size()));
 
     const bool for_stage = std::ranges::find(left_to_stages, plan.field.name) != left_to_stages.end();
     const bool by_options = plan.pad || plan.fill || plan.layout == FieldPlan::Layout::flat;
     if (for_stage ? !by_options : options.collate == Collate::views) {
       actions_.push_back(Action::view);
+    } else if (plan.layout == FieldPlan::Layout::fixed && slices_are_rows(plan.field.dtype, plan.field.shape)) {
+      actions_.push_back(Action::gather);
     } else {
       actions_.push_back(plan.layout == FieldPlan::Layout::examples ? Action::copy : Action::stack);
     }
@@ -35,44 +38,78 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
 
 void Collator::collate(BatchData& batch, bool warm, const Copies& read_ahead, Stopwatch& stopwatch,
                        BatchCosts& costs) const {
-  thread_local std::array<Cells, kGroupSize> scratch;
   batch.entries.resize(plans_.size());
   batch.stored.resize(plans_.size());
-  for (const std::vector<std::size_t>& fields : field_groups_) {
-    const std::span<Cells> located = std::span(scratch).first(fields.size());
-    table_->locate(batch.rows, fields, located, batch.pins);
-    std::array<bool, kGroupSize> decodes{};
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      for (const auto& pages : read_ahead) {
-        if (copies(fields[i])) pages->redirect(located[i]);
-      }
-      decodes[i] = check_cells(located[i], copies(fields[i]), warm);
-    }
-    stopwatch.charge(costs.fetch, 0);
+  thread_local Listed listed;
+  listed.list = nullptr;
+  std::uint64_t gathered = 0;
+  for (std::size_t field = 0; field < plans_.size(); ++field) {
+    batch.stored[field].plan = &plans_[field];
+    batch.entries[field].name = plans_[field].field.name;
+    if (read_ahead.empty()) gathered += gather_field(field, listed, batch);
+  }
+  if (gathered > 0) stopwatch.charge(costs.collate, gathered);
+  costs.fetch.bytes += gathered;
 
-    std::uint64_t copied = 0;
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (decodes[i] && copied > 0) stopwatch.charge(costs.collate, std::exchange(copied, 0));
-      const std::uint64_t bytes = collate_field(fields[i], located[i], batch);
-      costs.fetch.bytes += bytes;
-      if (decodes[i]) {
-        stopwatch.charge(costs.decode, bytes);
-      } else if (copies(fields[i])) {
-        copied += bytes;
-      }
-    }
-    if (copied > 0) stopwatch.charge(costs.collate, copied);
+  for (const std::vector<std::size_t>& fields : field_groups_) {
+    std::array<std::size_t, kGroupSize> rest{};
+    const auto is_missing = [&](std::size_t field) { return !batch.entries[field].tensor.defined(); };
+    const std::span missing(rest.begin(), std::ranges::copy_if(fields, rest.begin(), is_missing).out);
+    if (!missing.empty()) locate_and_collate(missing, batch, warm, read_ahead, stopwatch, costs);
   }
   if (!batch.pins.empty() && std::ranges::find(actions_, Action::view) == actions_.end()) batch.pins.clear();
+}
+
+// Stacks the field straight from its arrays, if it has some. Returns the bytes that it copied.
+std::uint64_t Collator::gather_field(std::size_t field, Listed& listed, BatchData& batch) const {
+  const Table::Route& route = routes_[field];
+  const RowArrays* arrays = actions_[field] == Action::gather ? route.table->arrays(route.field) : nullptr;
+  if (arrays == nullptr) return 0;
+  if (route.list != nullptr && std::exchange(listed.list, route.list) != route.list) {
+    if (route.list != routes_[0].list) route.list->entries().prefetch(batch.rows);
+    route.list->look_up(batch.rows, listed.rows);
+  }
+  const Field& stored = plans_[field].field;
+  Tensor& stacked = batch.entries[field].tensor;
+  stacked = allocate(stored.dtype, stored.shape.stacked(std::ssize(batch.rows)), pool_);
+  const std::span<std::byte> out = stacked.mutable_bytes();
+  arrays->gather(route.list != nullptr ? listed.rows : batch.rows, out.data());
+  return out.size();
+}
+
+void Collator::locate_and_collate(std::span<const std::size_t> fields, BatchData& batch, bool warm,
+                                  const Copies& read_ahead, Stopwatch& stopwatch, BatchCosts& costs) const {
+  thread_local std::array<Cells, kGroupSize> scratch;
+  const std::span<Cells> located = std::span(scratch).first(fields.size());
+  table_->locate(batch.rows, fields, located, batch.pins);
+  std::array<bool, kGroupSize> decodes{};
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    for (const auto& pages : read_ahead) {
+      if (copies(fields[i])) pages->redirect(located[i]);
+    }
+    decodes[i] = check_cells(located[i], copies(fields[i]), warm);
+  }
+  stopwatch.charge(costs.fetch, 0);
+
+  std::uint64_t copied = 0;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (decodes[i] && copied > 0) stopwatch.charge(costs.collate, std::exchange(copied, 0));
+    const std::uint64_t bytes = collate_field(fields[i], located[i], batch);
+    costs.fetch.bytes += bytes;
+    if (decodes[i]) {
+      stopwatch.charge(costs.decode, bytes);
+    } else if (copies(fields[i])) {
+      copied += bytes;
+    }
+  }
+  if (copied > 0) stopwatch.charge(costs.collate, copied);
 }
 
 // Returns the bytes that the field has in the batch.
 std::uint64_t Collator::collate_field(std::size_t field, Cells& cells, BatchData& batch) const {
   const FieldPlan& plan = plans_[field];
   BatchData::Stored& stored = batch.stored[field];
-  stored.plan = &plan;
-  batch.entries[field].name = plan.field.name;
-  if (actions_[field] == Action::stack) {
+  if (actions_[field] == Action::stack || actions_[field] == Action::gather) {
     batch.entries[field].tensor = stack(plan, cells, batch.rows, pool_);
     if (plan.layout != FieldPlan::Layout::fixed || plan.field.optional) stored.cells = cells;
     return batch.entries[field].tensor.bytes().size();

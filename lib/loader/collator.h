@@ -29,6 +29,11 @@ class Collator {
   // All of them, in groups that are located together.
   const std::vector<std::vector<std::size_t>>& field_groups() const { return field_groups_; }
 
+  // What locating a batch's rows reads first, if that is a list.
+  IndexedArray row_list() const {
+    return routes_.empty() || routes_[0].list == nullptr ? IndexedArray() : routes_[0].list->entries();
+  }
+
   // Whether a batch gets the field's values in memory of its own.
   bool copies(std::size_t field) const { return actions_[field] != Action::view; }
 
@@ -37,13 +42,23 @@ class Collator {
   void collate(BatchData& batch, bool warm, const Copies& read_ahead, Stopwatch& stopwatch, BatchCosts& costs) const;
 
  private:
-  enum class Action : std::uint8_t { view, copy, stack };
+  enum class Action : std::uint8_t { view, copy, stack, gather };  // The last stacks too, where it finds no arrays.
 
+  // The rows that a batch has in one list, kept for its next field.
+  struct Listed {
+    const RowList* list = nullptr;
+    std::vector<std::int64_t> rows;
+  };
+
+  std::uint64_t gather_field(std::size_t field, Listed& listed, BatchData& batch) const;
+  void locate_and_collate(std::span<const std::size_t> fields, BatchData& batch, bool warm, const Copies& read_ahead,
+                          Stopwatch& stopwatch, BatchCosts& costs) const;
   std::uint64_t collate_field(std::size_t field, Cells& cells, BatchData& batch) const;
 
   std::shared_ptr<const Table> table_;
   std::vector<FieldPlan> plans_;
   std::vector<Action> actions_;
+  std::vector<Table::Route> routes_;
   std::vector<std::vector<std::size_t>> field_groups_;
   BufferPool pool_;
 };

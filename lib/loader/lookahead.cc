@@ -35,8 +35,7 @@ Lookahead::Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<c
       plan_(std::move(plan)),
       first_step_(first_step),
       steps_in_flight_(options.prefetch),
-      in_order_(options.shuffle == Shuffle::none && !options.weights && !collator_->table().footprint().is_scattered),
-      units_(plan_, first_step, collator_->table().mean_row_bytes(), in_order_) {
+      shuffled_(options.shuffle != Shuffle::none || options.weights) {
   probe();
 }
 
@@ -45,7 +44,7 @@ Lookahead::Fetched Lookahead::before(std::int64_t step, const std::function<void
   const Usage start = Usage::now();
   start_units(step);
   for (Readers* threads : {&planning_, &readers_}) {
-    while (!threads->wait_for(units_.last_of(step), 20ms)) poll();
+    while (!threads->wait_for(units_->last_of(step), 20ms)) poll();
   }
   return {start, copies_for(step)};
 }
@@ -86,17 +85,17 @@ void Lookahead::probe() try {
 }
 
 void Lookahead::start_units(std::int64_t step) {
-  const std::int64_t last = units_.last_of(step) + units_.ahead();
-  const std::int64_t first =
-      units_.first_of(std::max(first_step_, step - steps_in_flight_));  // Steps come in any order.
   const std::scoped_lock lock(mutex_);
+  if (!units_) units_ = std::make_unique<ReadUnits>(plan_, first_step_, collator_->table(), shuffled_);
+  const std::int64_t last = units_->last_of(step) + units_->ahead();
+  const std::int64_t first =
+      units_->first_of(std::max(first_step_, step - steps_in_flight_));  // Steps come in any order.
   for (next_unit_ = std::max(next_unit_, first); next_unit_ <= last; ++next_unit_)
     planning_.start(next_unit_, {counting_reads([this, unit = next_unit_] { plan_unit(unit); })}, 1);
 }
 
 void Lookahead::plan_unit(std::int64_t unit) {
-  if (!planner_)
-    planner_.emplace(*collator_, units_, ReadPlanner::Pass{plan_.get(), first_step_, steps_in_flight_, in_order_});
+  if (!planner_) planner_.emplace(*collator_, *units_, steps_in_flight_);
   ReadPlanner::Reads reads = planner_->plan(unit, [this] {
     if (ending_) throw std::runtime_error("the pass has stopped");
   });
@@ -106,7 +105,7 @@ void Lookahead::plan_unit(std::int64_t unit) {
   }
   for (Readers::Job& job : reads.jobs) job = counting_reads(std::move(job));
   readers_.start(unit, std::move(reads.jobs), planner_->threads());
-  if (++units_without_reads_ > 2 * units_.ahead() + 2) {
+  if (++units_without_reads_ > 2 * units_->ahead() + 2) {
     units_without_reads_ = 0;
     cold_ = false;
   }
@@ -127,14 +126,14 @@ Readers::Job Lookahead::counting_reads(Readers::Job job) {
 Collator::Copies Lookahead::copies_for(std::int64_t step) {
   const std::scoped_lock lock(mutex_);
   Collator::Copies copies;
-  const auto end = copies_.upper_bound(units_.last_of(step));
-  for (auto entry = copies_.lower_bound(units_.first_of(step)); entry != end; ++entry) copies.push_back(entry->second);
+  const auto end = copies_.upper_bound(units_->last_of(step));
+  for (auto entry = copies_.lower_bound(units_->first_of(step)); entry != end; ++entry) copies.push_back(entry->second);
 
   // Warm steps do not come here, but the prefetcher admits none before the one this far behind has been delivered.
   first_unserved_ = std::max(first_unserved_, step - steps_in_flight_);
   for (served_.insert(step); !served_.empty() && *served_.begin() <= first_unserved_; served_.erase(served_.begin()))
     first_unserved_ = std::max(first_unserved_, *served_.begin() + 1);
-  copies_.erase(copies_.begin(), copies_.lower_bound(units_.first_of(first_unserved_)));
+  copies_.erase(copies_.begin(), copies_.lower_bound(units_->first_of(first_unserved_)));
   return copies;
 }
 

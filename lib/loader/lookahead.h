@@ -56,8 +56,7 @@ class Lookahead {
   std::shared_ptr<const PassPlan> plan_;
   std::int64_t first_step_;
   std::int64_t steps_in_flight_;
-  bool in_order_;
-  ReadUnits units_;
+  bool shuffled_;
   Clock::time_point made_at_ = Clock::now();
   std::atomic<bool> cold_{false};
   std::atomic<std::uint64_t> bytes_uncharged_{0};  // What the readers have read since a step was last charged.
@@ -66,6 +65,7 @@ class Lookahead {
   std::optional<ReadPlanner> planner_;  // Only the planning thread uses it.
 
   std::mutex mutex_;
+  std::unique_ptr<const ReadUnits> units_;  // From the first cold step on, which makes it under the mutex.
   std::int64_t next_unit_ = 0;
   std::map<std::int64_t, std::shared_ptr<const DirectPages>> copies_;
   std::int64_t first_unserved_ = first_step_;  // The first step that has yet to take its copies.

@@ -51,18 +51,19 @@ std::string text_of(const LoaderState& state, const std::string& name) {
 
 }  // namespace
 
-Positions PassPlan::rows_of(std::int64_t step, std::vector<std::int64_t>& rows) const {
+Positions PassPlan::rows_of(std::int64_t step, std::vector<std::int64_t>& rows, IndexedArray next) const {
   const Positions positions = schedule.positions(step);
   if (token_plan) {
     rows.assign(token_plan->rows.begin() + positions.first,
                 token_plan->rows.begin() + positions.first + positions.count);
+    next.prefetch(rows);
     return positions;
   }
   rows.resize(positions.count);
   vectorized_integers([positions, out = rows.data()] {
     for (std::int64_t i = 0; i < positions.count; ++i) out[i] = positions.first + i * positions.stride;
   });
-  sequence->to_rows(epoch, rows);
+  sequence->to_rows_of(next, epoch, rows);
   return positions;
 }
 

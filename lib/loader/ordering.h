@@ -22,8 +22,8 @@ struct Place {
 
 // The steps that one rank takes from some place to the end of its epoch. Safe to use from any thread.
 struct PassPlan {
-  // Fills `rows`, and returns their positions.
-  Positions rows_of(std::int64_t step, std::vector<std::int64_t>& rows) const;
+  // Fills `rows`, and returns their positions. It prefetches the rows' entries in `next`.
+  Positions rows_of(std::int64_t step, std::vector<std::int64_t>& rows, IndexedArray next = {}) const;
 
   std::int64_t epoch;
   Sharing sharing;

@@ -31,9 +31,10 @@ constexpr std::size_t kCacheLine = 64;
 template <typename Condition>
 bool spin_until(const Condition& holds, Clock::duration patience = kPatience) {
   if (holds()) return true;
-  for (const auto start = Clock::now(); Clock::now() - start < patience;) {
+  const Clock::time_point start = Clock::now();
+  for (Clock::duration waited{}; waited < patience; waited = Clock::now() - start) {
     if (holds()) return true;
-    if (Clock::now() - start > kLongestHold) std::this_thread::yield();
+    if (waited > kLongestHold) std::this_thread::yield();
   }
   return false;
 }

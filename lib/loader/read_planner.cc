@@ -31,35 +31,34 @@ void add_advice(const Ranges& ranges, const std::shared_ptr<const Pins>& pins, s
 
 }  // namespace
 
-ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, const Pass& pass)
-    : collator_(collator), units_(units), pass_(pass), settled_unit_(first_settled_unit()) {
-  const Schedule& schedule = pass.plan->schedule;
-  const auto rows = schedule.position_after(schedule.steps()) - schedule.position_after(pass.first_step);
+ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, std::int64_t steps_in_flight)
+    : collator_(collator), units_(units), settled_unit_(first_settled_unit(steps_in_flight)) {
+  const Schedule& schedule = units.plan().schedule;
+  const auto rows = schedule.position_after(schedule.steps()) - schedule.position_after(units.first_step());
   const double bytes_of_all_ranks = collator.table().mean_row_bytes() * static_cast<double>(rows);
-  const Table::Footprint whole = collator.table().footprint();
+  const Table::Footprint& whole = units.footprint();
   const double memory = usable_memory();
-  is_dense_ = bytes_of_all_ranks / static_cast<double>(pass.plan->sharing.world_size) >= 0.75 * whole.value_bytes;
+  is_dense_ = bytes_of_all_ranks / static_cast<double>(units.plan().sharing.world_size) >= 0.75 * whole.value_bytes;
   is_small_ = whole.stored_bytes <= std::min(memory / 2, kMostReadEarly);
   const double share_read = std::min(bytes_of_all_ranks / whole.value_bytes, 1.0);
   const double held = units.bytes() * static_cast<double>(units.ahead() + 2);
   is_oversized_ = share_read * whole.stored_bytes > 1.5 * memory && held <= memory / 4 && units.are_exact();
   // A shuffle leaves the cores idle until most is read. In order, large rows are checked more cheaply as they are
   // copied.
-  checks_ahead_ = !pass.in_order || collator.table().mean_row_bytes() < kPageSize;
+  checks_ahead_ = !units.in_order() || collator.table().mean_row_bytes() < kPageSize;
 }
 
 // Where a consumer is taken to want all of the pass, and not just a look: after the steps that the prefetcher starts
 // with, once reading rows one by one has cost a few percent of reading all in bulk. At once, if those steps cost more.
-std::int64_t ReadPlanner::first_settled_unit() const {
+std::int64_t ReadPlanner::first_settled_unit(std::int64_t steps_in_flight) const {
   constexpr double kCostOfLonePage = 16;  // As a multiple of one read in bulk.
   constexpr double kTrialCost = 1.0 / 32;
-  const std::int64_t steps = pass_.plan->schedule.steps() - pass_.first_step;
+  const std::int64_t steps = units_.plan().schedule.steps() - units_.first_step();
   const double pages_per_row = collator_.table().mean_row_bytes() / kPageSize;
   const double steps_costing_all = static_cast<double>(steps) * std::min(pages_per_row, 1.0) / kCostOfLonePage;
-  if (!pass_.in_order && static_cast<double>(pass_.steps_in_flight + 1) >= steps_costing_all) return 0;
-  const std::int64_t trial =
-      std::max(static_cast<std::int64_t>(kTrialCost * steps_costing_all), pass_.steps_in_flight + 1);
-  return units_.last_of(pass_.first_step + std::min(trial, steps - 1)) + 1;
+  if (!units_.in_order() && static_cast<double>(steps_in_flight + 1) >= steps_costing_all) return 0;
+  const std::int64_t trial = std::max(static_cast<std::int64_t>(kTrialCost * steps_costing_all), steps_in_flight + 1);
+  return units_.last_of(units_.first_step() + std::min(trial, steps - 1)) + 1;
 }
 
 std::size_t ReadPlanner::threads() const { return is_oversized_ ? 32 : 8; }
@@ -67,7 +66,7 @@ std::size_t ReadPlanner::threads() const { return is_oversized_ ? 32 : 8; }
 bool ReadPlanner::reads_stretches(const Range& range, std::int64_t unit) const {
   if (!is_dense_) return false;
   if (is_small_) return range.bytes.size() >= kLongRange || unit >= settled_unit_;
-  return pass_.in_order && range.bytes.size() >= kHugePageSize;
+  return units_.in_order() && range.bytes.size() >= kHugePageSize;
 }
 
 void ReadPlanner::add_stretches(const Ranges& stretches, const std::shared_ptr<const Pins>& pins,

@@ -22,32 +22,25 @@ namespace stoker {
 //   - long ranges are read past the cache, if the data is too large for the cache to be of use.
 class ReadPlanner {
  public:
-  struct Pass {
-    const PassPlan* plan;
-    std::int64_t first_step;
-    std::int64_t steps_in_flight;
-    bool in_order;  // As the rows are stored.
-  };
   struct Reads {
     std::vector<Readers::Job> jobs;
     std::shared_ptr<DirectPages> direct;  // Null if there are none.
   };
 
-  // The collator, the units and the plan must outlive it.
-  ReadPlanner(const Collator& collator, const ReadUnits& units, const Pass& pass);
+  // The collator and the units must outlive it.
+  ReadPlanner(const Collator& collator, const ReadUnits& units, std::int64_t steps_in_flight);
 
   // Call it for the units in order. It calls `poll` now and then.
   Reads plan(std::int64_t unit, const std::function<void()>& poll);
   std::size_t threads() const;
 
  private:
-  std::int64_t first_settled_unit() const;
+  std::int64_t first_settled_unit(std::int64_t steps_in_flight) const;
   bool reads_stretches(const Range& range, std::int64_t unit) const;
   void add_stretches(const Ranges& stretches, const std::shared_ptr<const Pins>& pins, std::vector<Readers::Job>& jobs);
 
   const Collator& collator_;
   const ReadUnits& units_;
-  Pass pass_;
   std::int64_t settled_unit_;
   bool is_dense_ = false;
   bool is_small_ = false;

@@ -17,14 +17,19 @@ constexpr double kLeastRowBytes = 64;  // Listing a row has a cost of its own.
 
 }  // namespace
 
-ReadUnits::ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, double row_bytes, bool in_order)
-    : plan_(std::move(plan)), blocks_(dynamic_cast<const BlockOrder*>(plan_->sequence.get())), first_step_(first_step) {
+ReadUnits::ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, const Table& table, bool shuffled)
+    : plan_(std::move(plan)),
+      blocks_(dynamic_cast<const BlockOrder*>(plan_->sequence.get())),
+      first_step_(first_step),
+      footprint_(table.footprint()),
+      in_order_(!shuffled && !footprint_.is_scattered) {
+  const double row_bytes = table.mean_row_bytes();
   if (blocks_ != nullptr) {
     bytes_ = row_bytes * static_cast<double>(blocks_->window_positions()) / static_cast<double>(lane_period());
     return;
   }
   const auto rows = static_cast<double>(std::max<std::int64_t>(plan_->schedule.positions(first_step).count, 1));
-  const double step_bytes = std::max<double>(row_bytes, in_order ? kLeastRowBytes : kPageSize) * rows;
+  const double step_bytes = std::max<double>(row_bytes, in_order_ ? kLeastRowBytes : kPageSize) * rows;
   steps_per_unit_ = std::max<std::int64_t>(static_cast<std::int64_t>(kUnitBytes / step_bytes), 1);
   bytes_ = step_bytes * static_cast<double>(steps_per_unit_);
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "lib/dataset/table.h"
 #include "lib/loader/ordering.h"
 
 namespace stoker {
@@ -12,7 +13,14 @@ namespace stoker {
 // Cuts a pass into units of reading: runs of steps, or under the block shuffle, its windows.
 class ReadUnits {
  public:
-  ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, double row_bytes, bool in_order);
+  // `shuffled` says whether the plan takes the table's rows in any order but its own.
+  ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, const Table& table, bool shuffled);
+
+  const PassPlan& plan() const { return *plan_; }
+  std::int64_t first_step() const { return first_step_; }
+  const Table::Footprint& footprint() const { return footprint_; }
+  // Whether the pass takes the rows about as they are stored.
+  bool in_order() const { return in_order_; }
 
   // Those that hold a step's rows.
   std::int64_t first_of(std::int64_t step) const;
@@ -33,6 +41,8 @@ class ReadUnits {
   std::shared_ptr<const PassPlan> plan_;
   const BlockOrder* blocks_;
   std::int64_t first_step_;
+  Table::Footprint footprint_;
+  bool in_order_;
   std::int64_t steps_per_unit_ = 1;
   double bytes_ = 0;
 };

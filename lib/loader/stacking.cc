@@ -4,9 +4,9 @@
 #include <cstring>
 #include <utility>
 
-#include "lib/loader/gather.h"
 #include "lib/storage/shard_header.h"
 #include "lib/tensor/bits.h"
+#include "lib/tensor/gather.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {

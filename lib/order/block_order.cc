@@ -76,11 +76,13 @@ void BlockOrder::add_lane_rows(std::int64_t epoch, std::int64_t window, std::int
                                std::vector<std::int64_t>& rows) const {
   const Window part(*this, window);
   const std::int64_t end = part.start(lane) + part.length(lane);
-  for (std::int64_t listed = part.start(lane), count = 0; listed < end; listed += count) {
-    std::int64_t first = listed;
-    listed_to_rows(key_for(seed_, Purpose::block, epoch), {&first, 1});
-    count = std::min(shape_.run - listed % shape_.run, end - listed);
-    for (std::int64_t row = first; row < first + count; ++row) rows.push_back(row < rows_ ? row : row - rows_);
+  const auto run_end = [&](std::int64_t listed) { return std::min((listed | (shape_.run - 1)) + 1, end); };
+  std::vector<std::int64_t> firsts;
+  for (std::int64_t listed = part.start(lane); listed < end; listed = run_end(listed)) firsts.push_back(listed);
+  listed_to_rows(key_for(seed_, Purpose::block, epoch), firsts);
+  std::int64_t listed = part.start(lane);
+  for (std::int64_t row : firsts) {
+    for (const std::int64_t last = run_end(listed); listed < last; ++listed) rows.push_back(wrapped(row++));
   }
 }
 
@@ -98,7 +100,7 @@ void BlockOrder::listed_to_rows(std::uint64_t key, std::span<std::int64_t> liste
       // The rows after the last whole run end the list.
       const bool in_run = listed[i] >> run_bits < whole_runs;
       const std::int64_t row = rotation + (in_run ? runs[i] << run_bits | (listed[i] & (shape_.run - 1)) : listed[i]);
-      listed[i] = row >= rows_ ? row - rows_ : row;
+      listed[i] = wrapped(row);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "lib/order/random.h"
 #include "lib/tensor/vectorized.h"
@@ -16,8 +17,14 @@ constexpr std::uint32_t round_function(std::uint32_t half, std::uint32_t key) {
   return (x ^ (x >> 15)) * 0x85EBCA6BU;  // Only its high bits are used.
 }
 
-template <std::size_t kCount>
-[[gnu::always_inline]] inline void encrypt(const Permutation::Network& network, std::int64_t* indices) {
+struct Nothing {
+  void operator()() const {}
+};
+
+// Calls `meanwhile` after each pair of rounds.
+template <std::size_t kCount, typename Meanwhile = Nothing>
+[[gnu::always_inline]] inline void encrypt(const Permutation::Network& network, std::int64_t* indices,
+                                           const Meanwhile& meanwhile = {}) {
   const int low_bits = network.low_bits;
   const std::uint32_t height = network.height;
   const std::uint32_t low_mask = (std::uint32_t{1} << low_bits) - 1;
@@ -36,16 +43,17 @@ template <std::size_t kCount>
       high[i] = std::min(sum, sum - height);
       low[i] = (low[i] + (round_function(high[i], low_key) >> (32 - low_bits))) & low_mask;
     }
+    meanwhile();
   }
   for (std::size_t i = 0; i < kCount; ++i)
     indices[i] = static_cast<std::int64_t>(std::uint64_t{high[i]} << low_bits | low[i]);
 }
 
 // Sends the few results that fall past the size through again.
-template <std::size_t kCount>
+template <std::size_t kCount, typename Meanwhile = Nothing>
 [[gnu::always_inline]] inline void permute(const Permutation::Network& network, std::int64_t size,
-                                           std::int64_t* indices) {
-  encrypt<kCount>(network, indices);
+                                           std::int64_t* indices, const Meanwhile& meanwhile = {}) {
+  encrypt<kCount>(network, indices, meanwhile);
   std::int64_t signs = -1;
   for (std::size_t i = 0; i < kCount; ++i) signs &= indices[i] - size;
   if (signs < 0) return;
@@ -54,10 +62,17 @@ template <std::size_t kCount>
   }
 }
 
-void permute_lanes(const Permutation::Network& network, std::int64_t size, std::span<std::int64_t> indices) {
+void permute_lanes(const Permutation::Network& network, std::int64_t size, std::span<std::int64_t> indices,
+                   IndexedArray next) {
   std::size_t done = 0;
+  std::size_t fetched = 0;
+  // A few at a time, since a burst would stall the rounds behind it.
+  const auto fetch_some = [&] {
+    if (fetched < done) next.prefetch(indices.subspan(std::exchange(fetched, fetched + kLanes / 2), kLanes / 2));
+  };
   // Each round waits for the last, so more lanes cost little more.
-  for (; done + 2 * kLanes <= indices.size(); done += 2 * kLanes) permute<2 * kLanes>(network, size, &indices[done]);
+  for (; done + 2 * kLanes <= indices.size(); done += 2 * kLanes)
+    permute<2 * kLanes>(network, size, &indices[done], fetch_some);
   for (; done + kLanes <= indices.size(); done += kLanes) permute<kLanes>(network, size, &indices[done]);
   // A few lanes take as long as all of them. In a tiny grid, though, each may go through many times.
   if (const std::span rest = indices.subspan(done); rest.size() > 2 && size >= kLanes) {
@@ -65,9 +80,10 @@ void permute_lanes(const Permutation::Network& network, std::int64_t size, std::
     std::fill(std::ranges::copy(rest, padded.begin()).out, padded.end(), rest[0]);
     permute<kLanes>(network, size, padded.data());
     std::copy_n(padded.begin(), rest.size(), rest.begin());
-    return;
+  } else {
+    for (; done < indices.size(); ++done) permute<1>(network, size, &indices[done]);
   }
-  for (; done < indices.size(); ++done) permute<1>(network, size, &indices[done]);
+  next.prefetch(indices.subspan(fetched));
 }
 
 }  // namespace
@@ -88,8 +104,8 @@ std::int64_t Permutation::operator()(std::int64_t index) const {
   return index;
 }
 
-void Permutation::apply(std::span<std::int64_t> indices) const {
-  vectorized_integers([&] { permute_lanes(network_, size_, indices); });
+void Permutation::apply(std::span<std::int64_t> indices, IndexedArray next) const {
+  vectorized_integers([&] { permute_lanes(network_, size_, indices, next); });
 }
 
 }  // namespace stoker

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "lib/tensor/prefetch.h"
+
 namespace stoker {
 
 // A keyed permutation of [0, size) in O(1) memory.
@@ -16,7 +18,8 @@ class Permutation {
 
   std::int64_t operator()(std::int64_t index) const;
   // Replaces each index with its image, several times faster than one by one.
-  void apply(std::span<std::int64_t> indices) const;
+  // Meanwhile it fetches the images' entries in `next`, since its arithmetic leaves the memory idle.
+  void apply(std::span<std::int64_t> indices, IndexedArray next = {}) const;
 
   struct Network {
     int low_bits = 0;

@@ -22,7 +22,10 @@ class GlobalShuffle final : public Sequence {
   GlobalShuffle(std::int64_t rows, std::uint64_t seed) : rows_(rows), seed_(seed) {}
 
   void to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const override {
-    Permutation(rows_, key_for(seed_, Purpose::shuffle, epoch)).apply(positions);
+    to_rows_of({}, epoch, positions);
+  }
+  void to_rows_of(IndexedArray next, std::int64_t epoch, std::span<std::int64_t> positions) const override {
+    Permutation(rows_, key_for(seed_, Purpose::shuffle, epoch)).apply(positions, next);
   }
 
  private:

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "lib/tensor/prefetch.h"
+
 namespace stoker {
 
 // Which row stands at each position of each epoch: a pure function, safe to call from any thread.
@@ -14,6 +16,11 @@ class Sequence {
 
   // Replaces each position with its row.
   virtual void to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const = 0;
+  // The same, and prefetches those rows' entries in `next`.
+  virtual void to_rows_of(IndexedArray next, std::int64_t epoch, std::span<std::int64_t> positions) const {
+    to_rows(epoch, positions);
+    next.prefetch(positions);
+  }
 };
 
 std::shared_ptr<const Sequence> stored_order();

@@ -102,12 +102,12 @@ bool HugePageReader::read(std::uint64_t offset) const {
   return is_readable(advised_->bytes().subspan(offset, 1)) && was_missing && cached_share(page.last(1)) == 1;
 }
 
-std::size_t read_past_cache(const std::filesystem::path& path, std::uint64_t offset, std::span<std::byte> out) {
-  const int file = open(path.c_str(), O_RDONLY | O_DIRECT | O_NONBLOCK | O_CLOEXEC);
-  if (file < 0) return 0;
-  const ssize_t count = TEMP_FAILURE_RETRY(pread(file, out.data(), out.size(), static_cast<off_t>(offset)));
-  close(file);
-  return std::max<ssize_t>(count, 0);
+std::size_t read_past_cache(const std::filesystem::path& path, std::uint64_t offset, std::span<std::byte> out) try {
+  const File file(path, O_RDONLY | O_DIRECT | O_NONBLOCK);
+  return std::max<ssize_t>(
+      TEMP_FAILURE_RETRY(pread(file.descriptor(), out.data(), out.size(), static_cast<off_t>(offset))), 0);
+} catch (const Error&) {
+  return 0;
 }
 
 }  // namespace stoker

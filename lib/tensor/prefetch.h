@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 
 namespace stoker {
 
@@ -13,5 +15,20 @@ inline void prefetch(const void* line) {
 inline void prefetch(const std::byte* bytes, std::size_t size) {
   for (std::size_t at = 0; at < size; at += 64) prefetch(bytes + at);
 }
+
+// An array that is about to be read at scattered indices.
+struct IndexedArray {
+  // Not into the nearest cache, which a batch's entries would overflow.
+  void prefetch(std::span<const std::int64_t> indices) const {
+    if (first == nullptr) return;
+    for (const std::int64_t index : indices) {
+      __builtin_prefetch(first + index * entry_size, 0, 2);
+      asm volatile("");
+    }
+  }
+
+  const std::byte* first = nullptr;  // Null if there is none.
+  std::size_t entry_size = 0;
+};
 
 }  // namespace stoker

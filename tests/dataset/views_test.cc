@@ -246,12 +246,50 @@ TEST_CASE("random stacks of views agree with a list, before their pages are chec
   }
 }
 
+TEST_CASE("long lists side by side stack the right values, of any size and in any order") {
+  constexpr std::int64_t kRows = 9000;
+  std::mt19937_64 random(1);
+  Folder folder;
+  Columns columns;
+  for (const std::int64_t size : {0, 1, 2, 3, 4, 8, 16, 32, 64, 65, 700})
+    columns.emplace_back(std::to_string(size), Column::stacked(random_tensor(DType::uint8, {kRows, size}, random)));
+  columns.emplace_back("nibbles", Column::stacked(random_tensor(DType::int4, {kRows, 6}, random)));
+  Writer(folder.path / "data", {.shard_size = 1 << 20}).commit(columns);
+  const Dataset stored = Dataset::open(folder.path / "data");
+  const Dataset repeated = Dataset::concat(std::vector(20, stored));
+
+  // Neighbours that are close, and ones that are not. Pairs of fields take the lists in turn.
+  std::array<Rows, 3> lists{Rows(kRows), Rows(kRows), Rows(kRows)};
+  for (std::int64_t i = 0; i < kRows; ++i) {
+    lists[0][i] = 10 * i + i % 7;
+    lists[1][i] = static_cast<std::int64_t>(random() % repeated.size());
+    lists[2][i] = i;
+  }
+  const std::array views{repeated.take(lists[0]), repeated.take(lists[1]), stored};
+  std::vector<Dataset> fields;
+  for (const auto& [name, column] : columns) fields.push_back(views[fields.size() / 2 % 3].select({name}));
+
+  // The first pass checks the pages, and the others need not.
+  for (const Shuffle shuffle : {Shuffle::global, Shuffle::none, Shuffle::block, Shuffle::global}) {
+    const LoaderOptions options{.batch_size = 333, .shuffle = shuffle, .collate = Collate::stack};
+    for (const Batch& batch : epoch_of(Dataset::zip(fields), options)) {
+      for (std::size_t f = 0; f < columns.size(); ++f) {
+        Column expected;
+        for (const std::int64_t row : batch.indices())
+          expected.append(columns[f].second, lists[f / 2 % 3][row] % kRows, 1);
+        REQUIRE(std::ranges::equal(batch.tensor(columns[f].first).bytes(), expected.bytes()));
+      }
+    }
+  }
+}
+
 TEST_CASE("a list of rows is kept exactly, however far apart they lie") {
   Folder folder;
   Dataset data = folder.numbered(1009).select({"id"});
   for (int level = 0; level < 3; ++level) data = Dataset::concat(std::vector(1000, data));
-  for (const int bits : {8, 16, 32}) {
-    for (const std::int64_t distance : {(std::int64_t{1} << bits) - 1, std::int64_t{1} << bits}) {
+  for (const int bits : {16, 32}) {
+    for (const std::int64_t distance : {(std::int64_t{1} << bits) - 6, (std::int64_t{1} << bits) - 5,
+                                        (std::int64_t{1} << bits) - 1, std::int64_t{1} << bits}) {
       const Dataset taken = data.take(Rows{5 + distance, 5});
       CHECK(taken[0]["id"].item<std::int64_t>() == (5 + distance) % 1009);
       CHECK(taken[1]["id"].item<std::int64_t>() == 5);

@@ -127,7 +127,6 @@ TEST_CASE("under the block shuffle, a rank reads only about its share of the run
   }
 }
 
-// Saved states and published runs depend on these. They must never change.
 TEST_CASE("the rows listed for a lane of a window are those at its positions") {
   for (const std::int64_t size : {1, 47, 48, 1001}) {
     const BlockOrder order(size, 3, {.lanes = 3, .run = 8, .window = 2});
@@ -164,6 +163,7 @@ TEST_CASE("a mixture's shares are exact however many draws lie behind it") {
   }
 }
 
+// Saved states and published runs depend on these. They must never change.
 TEST_CASE("the orders are the same in every release") {
   CHECK(rows_at(*global_shuffle(10, 0), 0, 10) == Rows{6, 8, 7, 1, 3, 5, 4, 9, 0, 2});
   CHECK(rows_at(*global_shuffle(60'000, 1), 0, 6) == Rows{48204, 24097, 37748, 3789, 30720, 22836});

@@ -13,8 +13,8 @@
 #include <thread>
 #include <vector>
 
-#include "lib/loader/gather.h"
 #include "lib/storage/shard.h"
+#include "lib/tensor/gather.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
 #include "tools/bench/timing.h"
