@@ -7,13 +7,13 @@
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
 #include "datasets/format/format.h"
+#include "lib/tensor/prefetch.h"
 #include "stoker/limits.h"
 
 namespace stoker {
 namespace {
 
 // Transposing uses each cache line whole only if a chunk has enough rows.
-constexpr std::uint64_t kCacheLine = 64;
 constexpr std::uint64_t kMostTransposedBytes = std::uint64_t{16} << 20;
 
 // Reads an array some rows at a time.

@@ -5,7 +5,6 @@
 #include "lib/loader/collator.h"
 #include "lib/loader/stacking.h"
 #include "lib/order/random.h"
-#include "lib/tensor/gather.h"
 #include "lib/tensor/message.h"
 #include "lib/tensor/prefetch.h"
 
@@ -70,6 +69,7 @@ class BatchExamples final : public ExampleSource {
     }
     const std::vector<Cell>& cells = stored_.cells.cells;
     // Views were not touched when the batch was made, and most consumers take them in order.
+    constexpr std::size_t kRowsAhead = 8;
     prefetch(cells[std::min(index + kRowsAhead, cells.size() - 1)].data);
     const Cell& cell = cells[index];
     if (stored_.writable) {

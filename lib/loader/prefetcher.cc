@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "lib/tensor/prefetch.h"
 #include "stoker/interrupt.h"
 
 namespace stoker {
@@ -26,7 +27,6 @@ constexpr auto kPatience = 300us;
 constexpr auto kPatienceWithConsumer = 20us;
 constexpr auto kLongestHold = 20us;  // Of a core, by a spin. A thread that reads from the disk may need it.
 constexpr auto kInterruptInterval = 50ms;
-constexpr std::size_t kCacheLine = 64;
 
 template <typename Condition>
 bool spin_until(const Condition& holds, Clock::duration patience = kPatience) {

@@ -14,16 +14,18 @@ namespace {
 
 using Dims = std::span<const std::int64_t>;
 
+constexpr std::size_t kCheckedTogether = 128 << 10;
+
 // Calls `use` with each row in turn, and meanwhile brings later ones into the cache.
 template <typename Use>
 void for_each_row(const Cells& located, const Use& use) {
   const std::span<const Cell> cells = located.cells;
-  const auto prefetch_row = [&](std::size_t row) { prefetch_start(cells[row].data, cells[row].size); };
-  for (std::size_t row = 0; row < std::min(cells.size(), kRowsAhead); ++row) prefetch_row(row);
-  for (std::size_t row = 0; row < cells.size(); ++row) {
-    if (row + kRowsAhead < cells.size()) prefetch_row(row + kRowsAhead);
-    use(row, cells[row]);
-  }
+  // A cell with a source may point at far fewer bytes than its value has.
+  const auto bytes_of = [cells](std::size_t row) {
+    const Cell& cell = cells[row];
+    return std::span(cell.data, cell.source == nullptr ? cell.size : std::min<std::uint64_t>(cell.size, 512));
+  };
+  for_each_fetched(cells.size(), bytes_of, [&](std::size_t row) { use(row, cells[row]); });
 }
 
 const std::byte* page_of(const Cell& cell) {
@@ -54,6 +56,22 @@ void for_each_run(Dims dims, Dims padded, PadSide side, std::size_t value_at, st
   }
 }
 
+void gather_cells(std::span<const Cell> cells, std::size_t size, std::byte* out) {
+  gather(cells.size(), size, [first = cells.data()](std::size_t row) { return first[row].data; }, out);
+}
+
+// Checks rows while their copy has left them in the core's cache, so that they are read from memory once.
+void gather_and_check(std::span<const Cell> cells, std::size_t size, std::byte* out) {
+  const std::size_t most = kCheckedTogether / std::max<std::size_t>(size, 1);
+  for (std::size_t first = 0; first < cells.size(); first += most) {
+    const std::span some = cells.subspan(first, std::min(most, cells.size() - first));
+    gather_cells(some, size, out + first * size);
+    for (const Cell& cell : some) {
+      if (cell.source != nullptr) cell.source->check(cell);
+    }
+  }
+}
+
 Tensor stack_fixed(const FieldPlan& plan, const Cells& located, const BufferPool& pool) {
   const Field& field = plan.field;
   Tensor stacked = allocate(field.dtype, field.shape.stacked(std::ssize(located.cells)), pool);
@@ -65,9 +83,9 @@ Tensor stack_fixed(const FieldPlan& plan, const Cells& located, const BufferPool
       copy_nibbles(decoded(cell), 0, out.data(), row * count, count);
     });
   } else if (located.settled && !field.optional) {
-    gather(
-        located.cells.size(), size, [cells = located.cells.data()](std::size_t row) { return cells[row].data; },
-        out.data());
+    gather_cells(located.cells, size, out.data());
+  } else if (size <= kCheckedTogether / 4 && std::ranges::all_of(located.cells, &Cell::lies_in_place)) {
+    gather_and_check(located.cells, size, out.data());
   } else {
     for_each_row(located, [&](std::size_t row, const Cell& cell) {
       const auto target = out.subspan(row * size, size);

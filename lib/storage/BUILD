@@ -15,20 +15,27 @@ cc_proto_library(
 
 [
     stoker_library(
-        name = "hash_" + name,
+        name = "hash_" + name + use,
         srcs = ["hash_vectorized.cc"],
         copts = [
             flag,
             "-Wno-uninitialized",  # g++ 12 warns about its own intrinsics.
             "-Wno-maybe-uninitialized",
         ],
-        local_defines = ["STOKER_HASH=hash64_" + name],
+        local_defines = [
+            "STOKER_HASH=hash64_" + name + use,
+            prefetching,
+        ],
         target_compatible_with = ["@platforms//cpu:x86_64"],
         deps = ["@xxhash"],
     )
     for name, flag in {
         "avx2": "-mavx2",
         "avx512": "-mavx512f",
+    }.items()
+    for use, prefetching in {
+        "": "XXH_NO_PREFETCH",  # It would read past the end of a lone page.
+        "_in_run": "XXH_PREFETCH_DIST=4096",
     }.items()
 ]
 
@@ -51,7 +58,9 @@ stoker_library(
     ] + select({
         "@platforms//cpu:x86_64": [
             ":hash_avx2",
+            ":hash_avx2_in_run",
             ":hash_avx512",
+            ":hash_avx512_in_run",
         ],
         "//conditions:default": [],
     }),

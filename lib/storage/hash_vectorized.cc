@@ -1,6 +1,5 @@
-// Compiled once for each instruction set, under the name STOKER_HASH.
+// Compiled once for each instruction set and way of prefetching, under the name STOKER_HASH.
 #define XXH_INLINE_ALL
-#define XXH_NO_PREFETCH  // It would read past the end of each page.
 #include <xxhash.h>
 
 #include <cstddef>

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "lib/tensor/bits.h"
-#include "lib/tensor/prefetch.h"
 
 namespace stoker {
 
@@ -23,16 +22,16 @@ std::uint64_t PageChecker::first_unchecked(std::uint64_t page, std::uint64_t end
   return std::min(page, end);
 }
 
-bool PageChecker::is_sound(std::uint64_t page, const std::byte* bytes) const {
-  const Extent covered = page_extent(page, body_end_);
-  const auto expected = load<std::uint64_t>(&file_[body_end_ + page * sizeof salt_]);
-  return hash64({bytes + covered.offset % kPageSize, covered.size}) + salt_ == expected;
+bool PageChecker::is_sound(std::uint64_t page, const std::byte* bytes, bool next_follows) const {
+  const Extent extent = page_extent(page, body_end_);
+  const std::span covered(bytes + extent.offset % kPageSize, extent.size);
+  const auto expected = load<std::uint64_t>(checksum_of(page));
+  return (next_follows ? hash64_in_run(covered) : hash64(covered)) + salt_ == expected;
 }
 
 bool PageChecker::check_copy(std::uint64_t first_page, std::span<const std::byte> copy) const {
   for (std::size_t at = 0; at < copy.size(); at += kPageSize) {
-    if (at + kPageSize < copy.size()) prefetch(&copy[at + kPageSize], kPageSize);
-    if (!is_sound(first_page + at / kPageSize, &copy[at])) return false;
+    if (!is_sound(first_page + at / kPageSize, &copy[at], at + kPageSize < copy.size())) return false;
   }
   return true;
 }
@@ -48,9 +47,8 @@ bool PageChecker::check(Extent extent) const {
       // Another core may own this word. Asking for it now hides the wait behind the hash.
       asm("prefetchw %0" : : "m"(checked_[page / 64]));
 #endif
-      // The CPU's own prefetcher stops at each page's end. A short extent has usually just been copied.
-      if (extent.size > 4 * kPageSize && page + 1 < end) prefetch(&file_[(page + 1) * kPageSize], kPageSize);
-      const bool matches = is_sound(page, &file_[page * kPageSize]);
+      // A short extent has usually just been copied.
+      const bool matches = is_sound(page, &file_[page * kPageSize], extent.size > 4 * kPageSize && page + 1 < end);
       passed |= std::uint64_t{matches} << (page % 64);
       sound = sound && matches;
     }
@@ -64,7 +62,7 @@ bool PageChecker::check(Extent extent) const {
 
 std::span<const std::byte> PageChecker::checksums_of(Extent extent) const {
   const std::uint64_t first = extent.offset / kPageSize;
-  return file_.subspan(body_end_ + first * sizeof salt_, (divide_up(extent.end(), kPageSize) - first) * sizeof salt_);
+  return {checksum_of(first), checksum_of(divide_up(extent.end(), kPageSize))};
 }
 
 }  // namespace stoker

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lib/storage/shard_header.h"
+#include "lib/tensor/prefetch.h"
 
 namespace stoker {
 
@@ -27,6 +28,8 @@ class PageChecker {
   // `end` if there is none before it.
   std::uint64_t first_unchecked(std::uint64_t page, std::uint64_t end) const;
 
+  // Starts fetching what checking this page will compare it with.
+  void prefetch_checksum(std::uint64_t page) const { prefetch(checksum_of(page)); }
   // Checks every page of the extent, and returns whether all are sound.
   [[nodiscard]] bool check(Extent extent) const;
   // The same for whole pages that were read elsewhere. That says nothing of the mapped ones.
@@ -35,7 +38,8 @@ class PageChecker {
   std::span<const std::byte> checksums_of(Extent extent) const;
 
  private:
-  bool is_sound(std::uint64_t page, const std::byte* bytes) const;
+  bool is_sound(std::uint64_t page, const std::byte* bytes, bool next_follows) const;
+  const std::byte* checksum_of(std::uint64_t page) const { return file_.data() + body_end_ + page * sizeof salt_; }
   std::uint64_t word(std::uint64_t index) const { return checked_[index].load(std::memory_order_relaxed); }
 
   std::span<const std::byte> file_;

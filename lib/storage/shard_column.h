@@ -69,6 +69,7 @@ class ShardColumn final : public CellSource {
   Cell cell_at(std::int64_t row, Extent stored) const {
     const bool checked = all_checked_.load(std::memory_order_relaxed) ||
                          home_.pages.is_checked({header_.data.offset + stored.offset, stored.size});
+    if (!checked) home_.pages.prefetch_checksum((header_.data.offset + stored.offset) / kPageSize);
     return {data_ + stored.offset, stored.size, checked ? nullptr : this, row};
   }
   Cell locate_by_index(std::int64_t row, std::int64_t* dims) const;

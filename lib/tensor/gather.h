@@ -4,45 +4,123 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
-#include <type_traits>
+#include <span>
 #include <utility>
 
 #include "lib/tensor/prefetch.h"
+#include "lib/tensor/vectorized.h"
 
-// The copy at the heart of a stacked batch. The benchmark's limit runs this same loop.
+// The copies at the heart of a stacked batch. The benchmark's limit runs these same loops.
+//
+// The CPU's own prefetcher is too slow to start for rows of a few kilobytes, and one line that nothing has asked for
+// stalls the loop. So they ask for every line, a fixed amount ahead.
 namespace stoker {
+namespace gathering {
 
-// The CPU follows the rest of a row by itself.
-inline void prefetch_start(const std::byte* row, std::size_t size) { prefetch(row, std::min<std::size_t>(size, 512)); }
+inline constexpr std::size_t kLinesAhead = 96;  // About as many as a core can wait for at once.
+inline constexpr std::size_t kLongestBurst = 2048;
 
-inline constexpr std::size_t kRowsAhead = 8;
-
-// `Size` is a number, or a constant that spares each row a call.
-template <typename Size, typename AddressOf>
-void gather_sized(std::size_t rows, Size size, AddressOf address_of, std::byte* out) {
-  // About as many cache lines as a core can wait for at once.
-  constexpr std::size_t kLinesAhead = 96;
-  const std::size_t ahead = std::min(std::max(kLinesAhead / ((size + 63) / 64), kRowsAhead), rows);
-  std::array<const std::byte*, 128> ring;
-  const auto fetch = [&](std::size_t i) { prefetch_start(ring[i % ring.size()] = address_of(i), size); };
-  const auto copy = [&](std::size_t i) { std::memcpy(out + i * size, ring[i % ring.size()], size); };
-  for (std::size_t i = 0; i < ahead; ++i) fetch(i);
-  for (std::size_t i = ahead; i < rows; ++i) {
-    fetch(i);
-    copy(i - ahead);
-  }
-  for (std::size_t i = rows - ahead; i < rows; ++i) copy(i);
+// The lines that `fetch` asks for, or one fewer.
+constexpr std::size_t lines_of(std::size_t size) {
+  return (std::min(size, kLongestBurst) + kCacheLine - 1) / kCacheLine;
 }
+
+inline void fetch(const std::byte* row, std::size_t size) {
+  if (size == 0) return;
+  size = std::min(size, kLongestBurst);
+  prefetch(row, size);
+  prefetch(row + size - 1);
+}
+
+// Calls step(i, row, later) for each row, where `later` is the one `ahead` rows on. The last rows get themselves.
+template <typename AddressOf, typename Fetch, typename Step>
+void pipeline(std::size_t rows, std::size_t ahead, AddressOf address_of, const Fetch& fetch_first, const Step& step) {
+  std::array<const std::byte*, 128> ring;
+  ahead = std::min(ahead, rows);
+  for (std::size_t i = 0; i < ahead; ++i) fetch_first(ring[i] = address_of(i));
+  for (std::size_t i = 0; i < rows - ahead; ++i)
+    step(i, ring[i % ring.size()], ring[(i + ahead) % ring.size()] = address_of(i + ahead));
+  for (std::size_t i = rows - ahead; i < rows; ++i) step(i, ring[i % ring.size()], ring[i % ring.size()]);
+}
+
+// A power of two up to a line, which needs no call, and in an array lies in one line.
+template <std::size_t kSize, typename AddressOf>
+void copy_small(std::size_t rows, const AddressOf& address_of, std::byte* out) {
+  pipeline(
+      rows, kLinesAhead, address_of, [](const std::byte* row) { prefetch(row); },
+      [out](std::size_t i, const std::byte* row, const std::byte* later) {
+        prefetch(later);
+        std::memcpy(out + i * kSize, row, kSize);
+      });
+}
+
+// Asks for one line as it copies another, since a burst would hold up the copy. `size` is a whole number of words.
+template <typename Word, typename AddressOf>
+void copy_interleaved(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
+  const auto copy_line = [](std::byte* to, const std::byte* from) {
+    for (std::size_t at = 0; at < kCacheLine; at += sizeof(Word)) {
+      Word word;
+      std::memcpy(&word, from + at, sizeof word);
+      std::memcpy(to + at, &word, sizeof word);
+    }
+  };
+  vectorized([=] {
+    pipeline(
+        rows, std::max<std::size_t>(kLinesAhead * kCacheLine / size, 1), address_of,
+        [size](const std::byte* row) { fetch(row, size); },
+        [=](std::size_t i, const std::byte* row, const std::byte* later) {
+          std::byte* to = out + i * size;
+          for (std::size_t at = 0; at < size; at += kCacheLine) {
+            prefetch(later + at);
+            if (at + kCacheLine < size) copy_line(to + at, row + at);
+          }
+          prefetch(later + size - 1);
+          copy_line(to + size - kCacheLine, row + size - kCacheLine);
+        });
+  });
+}
+
+template <typename AddressOf>
+void copy_any(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
+  pipeline(
+      rows, kLinesAhead / lines_of(size), address_of, [size](const std::byte* row) { fetch(row, size); },
+      [=](std::size_t i, const std::byte* row, const std::byte* later) {
+        fetch(later, size);
+        std::memcpy(out + i * size, row, size);
+      });
+}
+
+}  // namespace gathering
 
 // Copies `rows` values of `size` bytes, from address_of(0) on, to `out`.
 template <typename AddressOf>
 void gather(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
+  using Word16 = char __attribute__((vector_size(16)));
+  using Word32 = char __attribute__((vector_size(32)));
   const auto as_one_of = [&]<std::size_t... kSizes>(std::index_sequence<kSizes...>) {
-    return ((size == kSizes &&
-             (gather_sized(rows, std::integral_constant<std::size_t, kSizes>(), address_of, out), true)) ||
-            ...);
+    return ((size == kSizes && (gathering::copy_small<kSizes>(rows, address_of, out), true)) || ...);
   };
-  if (size > 0 && !as_one_of(std::index_sequence<1, 2, 4, 8, 16, 32, 64>())) gather_sized(rows, size, address_of, out);
+  if (size == 0 || as_one_of(std::index_sequence<1, 2, 4, 8, 16, 32, 64>())) return;
+  // memcpy is as quick for shorter and longer rows, and quicker where words would straddle lines.
+  if (size < 512 || size > 32 << 10 || size % sizeof(Word16) != 0)
+    return gathering::copy_any(rows, size, address_of, out);
+  if (size % sizeof(Word32) != 0) return gathering::copy_interleaved<Word16>(rows, size, address_of, out);
+  gathering::copy_interleaved<Word32>(rows, size, address_of, out);
+}
+
+// Calls `use` with 0, 1 and so on, and meanwhile fetches the span that `bytes_of` gives for later ones.
+template <typename BytesOf, typename Use>
+void for_each_fetched(std::size_t rows, const BytesOf& bytes_of, const Use& use) {
+  std::size_t lines = 0;
+  for (std::size_t i = 0, next = 0; i < rows; ++i) {
+    for (; next < rows && lines < gathering::kLinesAhead; ++next) {
+      const std::span<const std::byte> later = bytes_of(next);
+      gathering::fetch(later.data(), later.size());
+      lines += gathering::lines_of(later.size()) + 1;
+    }
+    lines -= gathering::lines_of(bytes_of(i).size()) + 1;
+    use(i);
+  }
 }
 
 }  // namespace stoker

@@ -6,6 +6,8 @@
 
 namespace stoker {
 
+inline constexpr std::size_t kCacheLine = 64;
+
 // Starts bringing a line, or all the lines of some bytes, into the CPU's cache.
 inline void prefetch(const void* line) {
   __builtin_prefetch(line);
@@ -13,7 +15,7 @@ inline void prefetch(const void* line) {
 }
 
 inline void prefetch(const std::byte* bytes, std::size_t size) {
-  for (std::size_t at = 0; at < size; at += 64) prefetch(bytes + at);
+  for (std::size_t at = 0; at < size; at += kCacheLine) prefetch(bytes + at);
 }
 
 // An array that is about to be read at scattered indices.

@@ -251,7 +251,7 @@ TEST_CASE("long lists side by side stack the right values, of any size and in an
   std::mt19937_64 random(1);
   Folder folder;
   Columns columns;
-  for (const std::int64_t size : {0, 1, 2, 3, 4, 8, 16, 32, 64, 65, 700})
+  for (const std::int64_t size : {0, 1, 2, 3, 4, 8, 16, 32, 64, 65, 512, 700, 784, 800, 2100})
     columns.emplace_back(std::to_string(size), Column::stacked(random_tensor(DType::uint8, {kRows, size}, random)));
   columns.emplace_back("nibbles", Column::stacked(random_tensor(DType::int4, {kRows, 6}, random)));
   Writer(folder.path / "data", {.shard_size = 1 << 20}).commit(columns);

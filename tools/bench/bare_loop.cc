@@ -54,9 +54,8 @@ void decode(ZSTD_DCtx* context, const Value& value, std::byte* out) {
 void copy_padded(ZSTD_DCtx* context, std::span<const Value> values, ByteBuffer& buffer) {
   const std::uint64_t longest = std::ranges::max(values, {}, &Value::size).size;
   std::byte* out = buffer.extend(longest * values.size()).data();
-  for (std::size_t i = 0; i < values.size(); ++i, out += longest) {
-    if (i + kRowsAhead < values.size())
-      prefetch_start(values[i + kRowsAhead].stored.data(), values[i + kRowsAhead].stored.size());
+  const auto bytes_of = [values](std::size_t i) { return values[i].stored; };
+  for_each_fetched(values.size(), bytes_of, [&](std::size_t i) {
     const Value& value = values[i];
     if (value.frame_size != 0 && value.stored.size() != value.size) {
       decode(context, value, out);
@@ -64,7 +63,8 @@ void copy_padded(ZSTD_DCtx* context, std::span<const Value> values, ByteBuffer& 
       std::memcpy(out, value.stored.data(), value.size);
     }
     if (value.size < longest) std::memset(out + value.size, 0, longest - value.size);
-  }
+    out += longest;
+  });
 }
 
 }  // namespace
