@@ -7,6 +7,7 @@
 #include "lib/order/permutation.h"
 #include "lib/order/random.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/vectorized.h"
 
 namespace stoker {
 namespace {
@@ -16,6 +17,15 @@ constexpr std::int64_t kLanes = 384;
 constexpr std::int64_t kRunsPerWindow = 2;
 constexpr double kLeastRunBytes = 192 << 10;
 constexpr std::int64_t kLargestCount = 1 << 20;
+
+// `below`, by multiplying halves, as vectors can.
+std::int64_t below_by_halves(std::uint64_t random, std::uint64_t bound) {
+  const std::uint64_t middle = times_low_halves(random >> 32, bound) + (times_low_halves(random, bound) >> 32);
+  const std::uint64_t carry = (times_low_halves(random, bound >> 32) + (middle & 0xFFFFFFFF)) >> 32;
+  return static_cast<std::int64_t>(times_low_halves(random >> 32, bound >> 32) + (middle >> 32) + carry);
+}
+
+std::int64_t wrapped(std::int64_t index, std::int64_t size) { return index >= size ? index - size : index; }
 
 }  // namespace
 
@@ -62,12 +72,17 @@ void BlockOrder::to_rows(std::int64_t epoch, std::span<std::int64_t> positions) 
     const std::int64_t turn_start = window.first + turn * lanes();
     const std::int64_t length = window.length(*at - turn_start);
     const std::int64_t shuffled = Permutation(length, window_key)(turn);
-    for (; at != positions.end() && *at >= turn_start && *at < turn_start + lanes(); ++at) {
-      const std::int64_t lane = *at - turn_start;
-      if (window.length(lane) != length) break;
-      const std::int64_t shifted = shuffled + below(derive(window_key, lane), length);
-      *at = window.start(lane) + (shifted >= length ? shifted - length : shifted);
-    }
+    const bool is_long = *at - turn_start < window.long_lanes;
+    const std::int64_t least = turn_start + (is_long ? 0 : window.long_lanes);
+    const std::int64_t end = turn_start + (is_long ? window.long_lanes : lanes());
+    const std::span alike(at, std::find_if(at, positions.end(), [=](std::int64_t p) { return p < least || p >= end; }));
+    vectorized_integers([=] {
+      for (std::int64_t& position : alike) {
+        const std::int64_t lane = position - turn_start;
+        position = window.start(lane) + wrapped(shuffled + below_by_halves(derive(window_key, lane), length), length);
+      }
+    });
+    at += std::ssize(alike);
   }
   listed_to_rows(key, positions);
 }
@@ -82,7 +97,7 @@ void BlockOrder::add_lane_rows(std::int64_t epoch, std::int64_t window, std::int
   listed_to_rows(key_for(seed_, Purpose::block, epoch), firsts);
   std::int64_t listed = part.start(lane);
   for (std::int64_t row : firsts) {
-    for (const std::int64_t last = run_end(listed); listed < last; ++listed) rows.push_back(wrapped(row++));
+    for (const std::int64_t last = run_end(listed); listed < last; ++listed) rows.push_back(wrapped(row++, rows_));
   }
 }
 
@@ -91,17 +106,23 @@ void BlockOrder::listed_to_rows(std::uint64_t key, std::span<std::int64_t> liste
   const std::int64_t whole_runs = rows_ >> run_bits;
   const Permutation run_order(std::max<std::int64_t>(whole_runs, 1), derive(key, 0));
   const std::int64_t rotation = below(derive(key, 1), rows_);
-  std::array<std::int64_t, 256> runs{};
-  for (std::size_t count = 0; !listed.empty(); listed = listed.subspan(count)) {
-    count = std::min(listed.size(), runs.size());
-    for (std::size_t i = 0; i < count; ++i) runs[i] = listed[i] >> run_bits < whole_runs ? listed[i] >> run_bits : 0;
-    run_order.apply(std::span(runs).first(count));
-    for (std::size_t i = 0; i < count; ++i) {
-      // The rows after the last whole run end the list.
-      const bool in_run = listed[i] >> run_bits < whole_runs;
-      const std::int64_t row = rotation + (in_run ? runs[i] << run_bits | (listed[i] & (shape_.run - 1)) : listed[i]);
-      listed[i] = wrapped(row);
-    }
+  std::array<std::int64_t, 256> room;
+  while (!listed.empty()) {
+    const std::span some = listed.first(std::min(listed.size(), room.size()));
+    const std::span runs = std::span(room).first(some.size());
+    vectorized_integers([=] {
+      for (std::size_t i = 0; i < some.size(); ++i)
+        runs[i] = some[i] >> run_bits < whole_runs ? some[i] >> run_bits : 0;
+    });
+    run_order.apply(runs);
+    vectorized_integers([=, rows = rows_, in_run = shape_.run - 1] {
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        // The rows after the last whole run end the list.
+        const std::int64_t moved = runs[i] << run_bits | (some[i] & in_run);
+        some[i] = wrapped(rotation + (some[i] >> run_bits < whole_runs ? moved : some[i]), rows);
+      }
+    });
+    listed = listed.subspan(some.size());
   }
 }
 

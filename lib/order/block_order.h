@@ -39,7 +39,6 @@ class BlockOrder final : public Sequence {
  private:
   struct Window;
 
-  std::int64_t wrapped(std::int64_t row) const { return row >= rows_ ? row - rows_ : row; }
   void listed_to_rows(std::uint64_t key, std::span<std::int64_t> listed) const;
 
   std::int64_t rows_;

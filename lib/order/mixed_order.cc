@@ -8,6 +8,7 @@
 #include <queue>
 #include <utility>
 
+#include "lib/order/random.h"
 #include "lib/tensor/message.h"
 #include "lib/tensor/vectorized.h"
 
@@ -19,10 +20,9 @@ constexpr std::int64_t kChunk = 1024;
 // Of a node's first `draws`, those that go left: draws * share / 2^64, rounded. It multiplies halves, as vectors can.
 // The draws are below 2^62 and the share at most 2^63, so the middle sum cannot overflow.
 std::int64_t left_count(std::uint64_t draws, std::uint64_t share) {
-  const auto times = [](std::uint64_t a, std::uint64_t b) { return (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF); };
-  const std::uint64_t middle =
-      times(draws >> 32, share) + times(draws, share >> 32) + (times(draws, share) >> 32) + (std::uint64_t{1} << 31);
-  return static_cast<std::int64_t>(times(draws >> 32, share >> 32) + (middle >> 32));
+  const std::uint64_t middle = times_low_halves(draws >> 32, share) + times_low_halves(draws, share >> 32) +
+                               (times_low_halves(draws, share) >> 32) + (std::uint64_t{1} << 31);
+  return static_cast<std::int64_t>(times_low_halves(draws >> 32, share >> 32) + (middle >> 32));
 }
 
 // `sides` has the rows of a node's left side, then those of its right. They take turns in `rows`.

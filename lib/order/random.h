@@ -19,6 +19,11 @@ constexpr std::uint64_t derive(std::uint64_t key, std::uint64_t counter) {
   return scramble(scramble(key) + (counter + 1) * 0x9E3779B97F4A7C15);
 }
 
+// The one multiplication that all vector units have.
+constexpr std::uint64_t times_low_halves(std::uint64_t a, std::uint64_t b) {
+  return (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF);
+}
+
 // Maps a random number into [0, bound).
 constexpr std::int64_t below(std::uint64_t random, std::int64_t bound) {
   return static_cast<std::int64_t>((Uint128{random} * static_cast<std::uint64_t>(bound)) >> 64);
