@@ -17,8 +17,6 @@
 namespace stoker {
 namespace {
 
-// Below this, the heap is as quick, and takes no lock that the threads share.
-constexpr std::size_t kSmallest = 16 << 10;
 constexpr std::size_t kLargestInCache = 1 << 20;
 // One system call saves a fault for each page. Larger buffers lie in huge pages, which have few faults to save.
 constexpr std::size_t kLargestPopulated = kHugePageSize;
@@ -56,10 +54,13 @@ struct BufferPool::Lease {
   Buffer buffer;
 };
 
-BufferPool::BufferPool(std::size_t most_idle) : shelf_(std::make_shared<Shelf>()) { shelf_->most_idle = most_idle; }
+BufferPool::BufferPool(std::size_t most_idle, std::size_t smallest)
+    : shelf_(std::make_shared<Shelf>()), smallest_(smallest) {
+  shelf_->most_idle = most_idle;
+}
 
 Blob BufferPool::acquire(std::size_t size) const {
-  if (size < kSmallest || shelf_->inherited()) return Blob::allocate(size);
+  if (size < smallest_ || shelf_->inherited()) return Blob::allocate(size);
   const auto lease = std::make_shared<Lease>();
   lease->shelf = shelf_;
   const auto fits = [size](const Buffer& buffer) {

@@ -11,8 +11,9 @@ namespace stoker {
 // A buffer comes back on its last release, which may be after the pool is gone, or in a forked child.
 class BufferPool {
  public:
-  // Keeps at most this many buffers that nobody is using.
-  explicit BufferPool(std::size_t most_idle);
+  // Keeps at most this many buffers that nobody is using. Those under `smallest` bytes come from the heap, which
+  // for a few of them is as quick, and takes no lock that the threads share.
+  explicit BufferPool(std::size_t most_idle, std::size_t smallest = 16 << 10);
   BufferPool(const BufferPool&) = delete;
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool() { close(); }
@@ -27,6 +28,7 @@ class BufferPool {
   struct Lease;
 
   std::shared_ptr<Shelf> shelf_;
+  std::size_t smallest_;
 };
 
 }  // namespace stoker

@@ -11,6 +11,10 @@ namespace {
 
 // Few enough that their cells stay in the cache until they are used.
 constexpr std::size_t kGroupSize = 8;
+// The heap would hand a wide batch's many small buffers back to the kernel, and fault them in again. One pool for all
+// of them would be slow to search.
+constexpr std::size_t kLeastFieldsOfWide = 32;
+constexpr std::size_t kSmallestPooledOfWide = 1 << 10;
 
 }  // namespace
 
@@ -22,6 +26,8 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
   for (const FieldPlan& plan : plans_) {
     if (actions_.size() % kGroupSize == 0) field_groups_.emplace_back();
     field_groups_.back().push_back(actions_.size());
+    if (plans_.size() >= kLeastFieldsOfWide && idle_batches > 0)
+      field_pools_.emplace_back(idle_batches, kSmallestPooledOfWide);
     routes_.push_back(table_->route(actions_.size()));
 
     const bool for_stage = std::ranges::find(left_to_stages, plan.field.name) != left_to_stages.end();
@@ -34,6 +40,11 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
       actions_.push_back(plan.layout == FieldPlan::Layout::examples ? Action::copy : Action::stack);
     }
   }
+}
+
+void Collator::close_pools() const {
+  pool_.close();
+  for (const BufferPool& pool : field_pools_) pool.close();
 }
 
 void Collator::collate(BatchData& batch, bool warm, const Copies& read_ahead, Stopwatch& stopwatch,
@@ -71,7 +82,7 @@ std::uint64_t Collator::gather_field(std::size_t field, Listed& listed, BatchDat
   }
   const Field& stored = plans_[field].field;
   Tensor& stacked = batch.entries[field].tensor;
-  stacked = allocate(stored.dtype, stored.shape.stacked(std::ssize(batch.rows)), pool_);
+  stacked = allocate(stored.dtype, stored.shape.stacked(std::ssize(batch.rows)), pool_of(field));
   const std::span<std::byte> out = stacked.mutable_bytes();
   arrays->gather(route.list != nullptr ? listed.rows : batch.rows, out.data());
   return out.size();
@@ -110,11 +121,11 @@ std::uint64_t Collator::collate_field(std::size_t field, Cells& cells, BatchData
   const FieldPlan& plan = plans_[field];
   BatchData::Stored& stored = batch.stored[field];
   if (actions_[field] == Action::stack || actions_[field] == Action::gather) {
-    batch.entries[field].tensor = stack(plan, cells, batch.rows, pool_);
+    batch.entries[field].tensor = stack(plan, cells, batch.rows, pool_of(field));
     if (plan.layout != FieldPlan::Layout::fixed || plan.field.optional) stored.cells = cells;
     return batch.entries[field].tensor.bytes().size();
   }
-  if (actions_[field] == Action::copy || !cells.settled) stored.copy = copy_cells(plan.field, cells, pool_);
+  if (actions_[field] == Action::copy || !cells.settled) stored.copy = copy_cells(plan.field, cells, pool_of(field));
   stored.cells = cells;
   stored.writable = actions_[field] == Action::copy;
   std::uint64_t bytes = 0;

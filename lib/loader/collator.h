@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <span>
 #include <string>
@@ -26,7 +27,9 @@ class Collator {
 
   const Table& table() const { return *table_; }
   const BufferPool& pool() const { return pool_; }
-  // All of them, in groups that are located together.
+  // Frees the idle buffers, and from now on each that comes back.
+  void close_pools() const;
+  // All the fields, in groups that are located together.
   const std::vector<std::vector<std::size_t>>& field_groups() const { return field_groups_; }
 
   // What locating a batch's rows reads first, if that is a list.
@@ -50,6 +53,7 @@ class Collator {
     std::vector<std::int64_t> rows;
   };
 
+  const BufferPool& pool_of(std::size_t field) const { return field_pools_.empty() ? pool_ : field_pools_[field]; }
   std::uint64_t gather_field(std::size_t field, Listed& listed, BatchData& batch) const;
   void locate_and_collate(std::span<const std::size_t> fields, BatchData& batch, bool warm, const Copies& read_ahead,
                           Stopwatch& stopwatch, BatchCosts& costs) const;
@@ -61,6 +65,7 @@ class Collator {
   std::vector<Table::Route> routes_;
   std::vector<std::vector<std::size_t>> field_groups_;
   BufferPool pool_;
+  std::deque<BufferPool> field_pools_;  // Only for a wide table.
 };
 
 }  // namespace stoker

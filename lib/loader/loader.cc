@@ -26,7 +26,7 @@ class Loader::Impl {
   Impl& operator=(const Impl&) = delete;
   ~Impl() {
     stop();
-    collator_->pool().close();
+    collator_->close_pools();
   }
 
   const LoaderOptions& options() const { return options_; }
