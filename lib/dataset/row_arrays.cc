@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lib/tensor/gather.h"
+#include "lib/tensor/prefetch.h"
 
 namespace stoker {
 namespace {
@@ -38,7 +39,9 @@ auto RowArrays::addresses() const {
 
 void RowArrays::locate(std::span<const std::int64_t> rows, std::span<Cell> out) const {
   std::ranges::transform(rows, out.begin(), [address = addresses(), size = value_size_](std::int64_t row) {
-    return Cell{address(row), size, nullptr, 0};
+    const std::byte* value = address(row);
+    if (size <= kCacheLine) prefetch(value);  // Its wait for memory overlaps the rest of this loop.
+    return Cell{value, size, nullptr, 0};
   });
 }
 

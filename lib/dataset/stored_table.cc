@@ -110,7 +110,7 @@ class StoredTable final : public Table {
       *cell = column != nullptr ? column->locate(place.row, dims) : Cell{};
       if (out.for_planning) {
         if (cell->size > 0) cell->source = column;
-      } else if (cell->size <= 64) {
+      } else if (cell->size <= kCacheLine) {
         prefetch(cell->data);
       }
       settled &= cell->source == nullptr;

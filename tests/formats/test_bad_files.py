@@ -100,6 +100,7 @@ CLAIMS = {
     "nested.jsonl": (b'{"a":' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested more than 64"),
     "keys.jsonl": (b"".join(b'{"m": {"%d": 1}}\n' % i for i in range(60_000)), "--cast m=string"),
     "gaps.jsonl": (b'{"m": [' + b",".join(b'{"%d": 1}' % i for i in range(20_000)) + b"]}", "too few keys in common"),
+    "sparse.jsonl": (b"".join(b'{"%d":1,"%dx":1,"%dy":1}\n' % (i, i, i) for i in range(4000)), "different fields"),
     "line.jsonl.zst": (zstd_run(b" ", 4096), "line 1: it is longer"),
     "unknown.xyz": (b"what is this?", "--format"),
 }

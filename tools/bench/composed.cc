@@ -69,6 +69,8 @@ void bench_views(const Workloads& workloads, Report& report) {
     compare("take, in no order", data.take(shuffled));
     compare("concat", Dataset::concat(parts));
     compare_loader("mixture", Loader(Mixture{parts, {1, 2}}, options), data);
+    const std::vector splits{parts[0].split({0.9, 0.1})[0], parts[1].split({0.9, 0.1})[0]};
+    compare_loader("mixture of splits", Loader(Mixture{splits, {1, 2}}, options), data);
     LoaderOptions weighted = options;
     weighted.weights.emplace(data.size(), 1.0).front() = 2;
     compare_loader("row weights", Loader(data, weighted), data);
