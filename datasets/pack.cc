@@ -26,11 +26,10 @@ Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path
       if (error.code() == ErrorCode::io) throw;
       fail(error.code(), reader.current(), ": ", error.what());
     }
-    for (const auto& [name, column] : *block) has_fields |= column.typed();
+    for (const auto& [name, column] : *block) has_fields |= column.typed() || options.source.joins.find(name);
     progress = {progress.rows + row_count(*block), progress.bytes + byte_count(*block), reader.progress()};
     if (options.progress) options.progress(progress);
   }
-  has_fields |= progress.rows > 0 && !options.source.joins.empty();
   // A file with no field is more likely a mistake than a dataset with none is.
   const auto is_dataset = [](const Input& input) { return is_file(input.path / kManifestName); };
   if (!has_fields && !std::ranges::all_of(inputs, is_dataset))

@@ -36,6 +36,9 @@ struct Gathered {
     texts.push_back(text);
     ++count;
   }
+  void push_zero(DType dtype) {
+    std::ranges::fill(numbers.extend(byte_size(dtype, {++count}) - numbers.bytes().size()), std::byte{0});
+  }
   std::int64_t length(std::int64_t index) const { return load<std::int64_t>(&numbers.bytes()[index * sizeof(index)]); }
 
   void clear() {
@@ -153,13 +156,8 @@ class Flattener::Impl {
     }
     Gathered& own = gathered_[node.id];
     own.nulls.push_back(own.count);
-    if (node.dtype == DType::string) {
-      own.push(std::string_view());
-    } else if (node.dtype == DType::boolean) {
-      own.push(false);
-    } else {
-      own.push(std::int64_t{0});
-    }
+    const DType dtype = node.kind == Kind::list ? DType::int64 : node.dtype;
+    is_text(dtype) ? own.push(std::string_view()) : own.push_zero(dtype);
   }
 
   // Sets the fields at and below a node, at the end of the outermost list.
@@ -190,12 +188,12 @@ class Flattener::Impl {
 
   void set_values(const Node& leaf, const Shape& shape) {
     Gathered& own = gathered_[leaf.id];
-    if (leaf.dtype != DType::string) {
+    if (!is_text(leaf.dtype)) {
       rows_.set(own.field, leaf.dtype, shape, own.numbers.bytes());
     } else if (own.count == 1) {
       rows_.set(own.field, leaf.dtype, shape, bytes_of(own.texts.front()));
     } else {
-      rows_.set(own.field, Tensor::of_texts(own.texts, shape));
+      rows_.set(own.field, Tensor::of_texts(own.texts, shape, leaf.dtype));
     }
     set_mask(leaf.name, own, shape);
     own.clear();

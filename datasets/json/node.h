@@ -48,6 +48,8 @@ struct Node {
   std::int64_t last_length = 0;
   std::uint64_t last_document = 0;
 
+  std::optional<DType> joined{};  // That of the field that it will join.
+
   // Of a leaf, once the survey is over.
   NestedPath path{};
   DType dtype{};

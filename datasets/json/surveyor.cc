@@ -45,7 +45,8 @@ void observe_number(Node& node, Value number) {
 DType dtype_of_leaf(const Node& node) {
   if (node.kind == Kind::boolean) return DType::boolean;
   if (node.kind == Kind::string || node.kind == Kind::verbatim || node.kind == Kind::object) return DType::string;
-  if (node.kind == Kind::unknown || node.fractional) return DType::float64;
+  if (node.kind == Kind::unknown) return node.joined.value_or(DType::float64);
+  if (node.fractional) return DType::float64;
   return node.past_int64 ? DType::uint64 : DType::int64;
 }
 
@@ -57,11 +58,9 @@ bool take_kind(Node& node, Kind kind) {
 
 // Gives a leaf the field's dtype, if that holds all that it has seen.
 void take_dtype(Node& leaf, const Field& field) {
-  if (field.dtype == DType::boolean) {
-    take_kind(leaf, Kind::boolean);
-  } else if (is_text(field.dtype)) {
-    take_kind(leaf, field.metadata.contains(kEmptyObjectKey) ? Kind::object : Kind::string);
-  } else if (take_kind(leaf, Kind::number)) {
+  leaf.joined = field.dtype;
+  if (field.metadata.contains(kEmptyObjectKey)) take_kind(leaf, Kind::object);
+  if (leaf.kind == Kind::number) {
     leaf.fractional |= field.dtype == DType::float64 && !leaf.past_float64;
     leaf.past_int64 |= field.dtype == DType::uint64 && !leaf.negative;
   }

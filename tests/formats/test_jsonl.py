@@ -290,3 +290,32 @@ def test_two_values_for_one_key_are_not_exported(tool):
     pack(tool, [{"a": {"b": 1}}])
     stoker.write("data", stoker.Dataset.zip([stoker.open(tool.last), stoker.write("flat", {"a": [2]})]))
     tool.fail("export", "data", "-o", "back.jsonl", says=["row 0", 'two fields need the key "a"'])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "int4", "bytes"])
+@pytest.mark.parametrize("later", [[], [{"b": 2}], [{"b": 2}] * 3])
+def test_an_append_may_leave_out_a_member_of_any_dtype(tool, dtype, later):
+    write_jsonl("1.jsonl", [{"a": [{"b": 1, "c": "x" if dtype == "bytes" else 1}]}])
+    write_jsonl("2.jsonl", [{"a": later}])
+    tool("pack", "1.jsonl", "-o", "data", "--cast", f"a.c={dtype}")
+    tool("pack", "2.jsonl", "-o", "data", "--append")
+    row = stoker.open("data")[1]
+    assert row["a.b"].tolist() == [2] * len(later)
+    assert list(row["a.c"]) == [b"" if dtype == "bytes" else 0] * len(later)
+    assert list(row.get("a.c.valid", [])) == [False] * len(later)
+
+
+def test_an_append_with_no_field_is_refused(tool):
+    pack(tool, [{"a": 1}])
+    write_jsonl("2.jsonl", [{}])
+    tool.fail("pack", "2.jsonl", "-o", tool.last, "--append", says=["no field"])
+
+
+@pytest.mark.parametrize(("cast", "dtype"), [([], "float64"), (["--cast", "a=int64"], "int64")])
+def test_a_key_with_no_value_yet_is_float64_unless_cast(tool, cast, dtype):
+    write_jsonl("1.jsonl", [{"a": []}])
+    write_jsonl("2.jsonl", [{"a": [7]}])
+    tool("pack", "1.jsonl", "-o", "data", *cast)
+    tool("pack", "2.jsonl", "-o", "data", "--append")
+    value = stoker.open("data")[1]["a"]
+    assert (value.tolist(), value.dtype) == ([7], dtype)
