@@ -115,7 +115,7 @@ Tensor Batch::tensor(std::string_view name) const {
   const BatchData::Stored& stored = data_->stored[index];
   const Field& field = stored.plan->field;
   if (stored.plan->layout != Layout::fixed || !stored.cells.form_array(field))
-    return stack(*stored.plan, stored.cells, indices(), data_->collator->pool());
+    return stack(*stored.plan, stored.cells, indices(), data_->collator->pool_of(*stored.plan));
   const Cell& first = stored.cells.cells[0];
   return {field.dtype, field.shape.stacked(std::ssize(*this)), std::span(first.data, first.size * size()), Blob(data_)};
 }

@@ -82,7 +82,7 @@ std::uint64_t Collator::gather_field(std::size_t field, Listed& listed, BatchDat
   }
   const Field& stored = plans_[field].field;
   Tensor& stacked = batch.entries[field].tensor;
-  stacked = allocate(stored.dtype, stored.shape.stacked(std::ssize(batch.rows)), pool_of(field));
+  stacked = allocate(stored.dtype, stored.shape.stacked(std::ssize(batch.rows)), pool_of(plans_[field]));
   const std::span<std::byte> out = stacked.mutable_bytes();
   arrays->gather(route.list != nullptr ? listed.rows : batch.rows, out.data());
   return out.size();
@@ -121,11 +121,11 @@ std::uint64_t Collator::collate_field(std::size_t field, Cells& cells, BatchData
   const FieldPlan& plan = plans_[field];
   BatchData::Stored& stored = batch.stored[field];
   if (actions_[field] == Action::stack || actions_[field] == Action::gather) {
-    batch.entries[field].tensor = stack(plan, cells, batch.rows, pool_of(field));
+    batch.entries[field].tensor = stack(plan, cells, batch.rows, pool_of(plan));
     if (plan.layout != FieldPlan::Layout::fixed || plan.field.optional) stored.cells = cells;
     return batch.entries[field].tensor.bytes().size();
   }
-  if (actions_[field] == Action::copy || !cells.settled) stored.copy = copy_cells(plan.field, cells, pool_of(field));
+  if (actions_[field] == Action::copy || !cells.settled) stored.copy = copy_cells(plan.field, cells, pool_of(plan));
   stored.cells = cells;
   stored.writable = actions_[field] == Action::copy;
   std::uint64_t bytes = 0;

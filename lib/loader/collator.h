@@ -27,6 +27,9 @@ class Collator {
 
   const Table& table() const { return *table_; }
   const BufferPool& pool() const { return pool_; }
+  const BufferPool& pool_of(const FieldPlan& plan) const {
+    return field_pools_.empty() ? pool_ : field_pools_[&plan - plans_.data()];
+  }
   // Frees the idle buffers, and from now on each that comes back.
   void close_pools() const;
   // All the fields, in groups that are located together.
@@ -53,7 +56,6 @@ class Collator {
     std::vector<std::int64_t> rows;
   };
 
-  const BufferPool& pool_of(std::size_t field) const { return field_pools_.empty() ? pool_ : field_pools_[field]; }
   std::uint64_t gather_field(std::size_t field, Listed& listed, BatchData& batch) const;
   void locate_and_collate(std::span<const std::size_t> fields, BatchData& batch, bool warm, const Copies& read_ahead,
                           Stopwatch& stopwatch, BatchCosts& costs) const;

@@ -62,7 +62,6 @@ class Lookahead {
   std::atomic<std::uint64_t> bytes_uncharged_{0};  // What the readers have read since a step was last charged.
   std::atomic<std::int64_t> units_without_reads_{0};
   std::atomic<bool> ending_{false};
-  std::optional<ReadPlanner> planner_;  // Only the planning thread uses it.
 
   std::mutex mutex_;
   std::unique_ptr<const ReadUnits> units_;  // From the first cold step on, which makes it under the mutex.
@@ -70,6 +69,8 @@ class Lookahead {
   std::map<std::int64_t, std::shared_ptr<const DirectPages>> copies_;
   std::int64_t first_unserved_ = first_step_;  // The first step that has yet to take its copies.
   std::set<std::int64_t> served_;              // Those after it that have.
+
+  std::optional<ReadPlanner> planner_;  // Only the planning thread uses it. It refers to `units_`.
 
   // Last, so that they stop first.
   Readers readers_;

@@ -15,15 +15,17 @@ namespace {
 using Dims = std::span<const std::int64_t>;
 
 constexpr std::size_t kCheckedTogether = 128 << 10;
+// A cell with a source may point at far fewer bytes than its value has.
+constexpr std::size_t kFetchedOfUnsettled = 512;
 
 // Calls `use` with each row in turn, and meanwhile brings later ones into the cache.
 template <typename Use>
 void for_each_row(const Cells& located, const Use& use) {
   const std::span<const Cell> cells = located.cells;
-  // A cell with a source may point at far fewer bytes than its value has.
   const auto bytes_of = [cells](std::size_t row) {
     const Cell& cell = cells[row];
-    return std::span(cell.data, cell.source == nullptr ? cell.size : std::min<std::uint64_t>(cell.size, 512));
+    return std::span(cell.data,
+                     cell.source == nullptr ? cell.size : std::min<std::uint64_t>(cell.size, kFetchedOfUnsettled));
   };
   for_each_fetched(cells.size(), bytes_of, [&](std::size_t row) { use(row, cells[row]); });
 }

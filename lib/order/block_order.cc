@@ -18,13 +18,6 @@ constexpr std::int64_t kRunsPerWindow = 2;
 constexpr double kLeastRunBytes = 192 << 10;
 constexpr std::int64_t kLargestCount = 1 << 20;
 
-// `below`, by multiplying halves, as vectors can.
-std::int64_t below_by_halves(std::uint64_t random, std::uint64_t bound) {
-  const std::uint64_t middle = times_low_halves(random >> 32, bound) + (times_low_halves(random, bound) >> 32);
-  const std::uint64_t carry = (times_low_halves(random, bound >> 32) + (middle & 0xFFFFFFFF)) >> 32;
-  return static_cast<std::int64_t>(times_low_halves(random >> 32, bound >> 32) + (middle >> 32) + carry);
-}
-
 std::int64_t wrapped(std::int64_t index, std::int64_t size) { return index >= size ? index - size : index; }
 
 }  // namespace

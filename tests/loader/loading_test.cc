@@ -257,6 +257,45 @@ TEST_CASE("damage anywhere in a large row is found, in every epoch") {
   for (int epoch = 0; epoch < 2; ++epoch) check_error(ErrorCode::corrupt, {"row 2"}, [&] { indices_of(loader); });
 }
 
+TEST_CASE("damage late in a batch of many pages is found") {
+  const std::int64_t size = GENERATE(4096, 32'768, 32'769);
+  std::mt19937_64 random(1);
+  std::vector<TensorMap> rows(70);
+  for (TensorMap& row : rows) row.put("x", random_tensor(DType::uint8, {size}, random));
+  Folder folder;
+  folder.write(rows);
+  const std::filesystem::path shard = inspect(folder.last).shards[0];
+  std::string bytes = read_file(shard);
+  const std::string_view start(reinterpret_cast<const char*>(rows.back()["x"].bytes().data()), 16);
+  bytes[bytes.find(start) + size - 1] ^= 1;
+  write_file(shard, bytes);
+  Loader loader(Dataset::open(folder.last), {.batch_size = 70, .collate = Collate::stack});
+  for (int epoch = 0; epoch < 2; ++epoch) check_error(ErrorCode::corrupt, {"row 69"}, [&] { indices_of(loader); });
+}
+
+TEST_CASE("batches of a wide table stay as they are while held, even past their loader") {
+  std::mt19937_64 random(1);
+  std::vector<TensorMap> rows(200);
+  for (TensorMap& row : rows) {
+    for (int field = 0; field < 40; ++field) row.put(std::to_string(field), random_tensor(DType::uint8, {300}, random));
+  }
+  Folder folder;
+  folder.write(rows);
+  std::vector<Batch> held;
+  {
+    Loader loader(Dataset::open(folder.last), {.batch_size = 8, .shuffle = Shuffle::global, .collate = Collate::stack});
+    for (int epoch = 0; epoch < 3; ++epoch) {
+      for (const Batch& batch : loader) {
+        if (batch.indices()[0] % 3 == 0) held.push_back(batch);
+      }
+    }
+  }
+  REQUIRE(held.size() > 10);
+  for (const Batch& batch : held) {
+    for (std::size_t i = 0; i < batch.size(); ++i) REQUIRE(batch[i] == rows[batch.indices()[i]]);
+  }
+}
+
 TEST_CASE("each pass is a new epoch, but one peek is free") {
   Folder folder;
   const Dataset data = folder.numbered(50);
