@@ -55,6 +55,8 @@ class Loader {
 
     // The next batch, or nothing at the end: the three operators above in one call.
     std::optional<Batch> next();
+    // Steps back over the batch that was delivered last, if there is one. It no longer counts, and comes again.
+    void put_back();
 
    private:
     friend class Loader;

@@ -24,6 +24,11 @@ void Cursor::deliver() {
   place_.position = pass.plan->schedule.position_after(++pass.delivered);
 }
 
+void Cursor::take_back() {
+  if (running_ && running_->delivered > 0)
+    place_.position = running_->plan->schedule.position_after(--running_->delivered);
+}
+
 void Cursor::finish_pass() {
   if (!running_) return;
   place_ = running_->next_chosen ? next_ : Place{place_.epoch, ordering_.epoch_size()};

@@ -25,6 +25,8 @@ class Cursor {
   // These two need has_more().
   std::int64_t step() const { return running_.value().delivered; }
   void deliver();
+  // Undoes the last delivery of the pass under way, if it has had one.
+  void take_back();
   // The consumer saw the end of the pass, or dropped it before that.
   void finish_pass();
   void drop_pass();

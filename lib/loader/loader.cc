@@ -167,4 +167,11 @@ std::optional<Batch> Loader::Iterator::next() {
   return std::exchange(batch_, std::nullopt);
 }
 
+void Loader::Iterator::put_back() {
+  impl_->check(pass_);
+  impl_->stop();
+  impl_->cursor().take_back();
+  batch_.reset();
+}
+
 }  // namespace stoker

@@ -4,15 +4,18 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "python/native/arrays.h"
 #include "python/native/bindings.h"
+#include "python/native/values.h"
 #include "stoker/dlpack.h"
 
 namespace stoker::python {
 namespace {
 
 nb::object dlpack_capsule(const Tensor& tensor) {
-  // The older form, which is the only one that JAX takes. It copies a tensor that is read-only.
+  // The older form, which every release of torch takes. It copies a tensor that is read-only.
   PyObject* capsule = PyCapsule_New(to_dlpack_unversioned(tensor), "dltensor", [](PyObject* self) {
     if (PyCapsule_IsValid(self, "dltensor") == 0) return;  // A receiver renames what it takes over.
     auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(self, "dltensor"));
@@ -20,6 +23,20 @@ nb::object dlpack_capsule(const Tensor& tensor) {
   });
   if (capsule == nullptr) throw nb::python_error();
   return nb::steal(capsule);
+}
+
+const Passenger* passenger_on(const Tensor& tensor) {
+  const bool has_one = tensor.dtype() == DType::bytes && tensor.owner().holds<Passenger>();
+  return has_one ? &tensor.owner().get<Passenger>() : nullptr;
+}
+
+// With an array that a stage left in this field as a tensor, which can be cut into rows.
+Batch unpacked(const Batch& batch, std::string_view name) {
+  const Passenger* passenger = passenger_in(batch, name);
+  if (passenger == nullptr) return batch;
+  Batch copy = passenger->replaced.value_or(batch);
+  copy.set(name, to_tensor(passenger->object.get()));
+  return copy;
 }
 
 Tensor private_unless(bool views, Tensor tensor) {
@@ -54,27 +71,29 @@ nb::object tensor_of(const Rows& rows, std::string_view name) {
 
 }  // namespace
 
+const Passenger* passenger_in(const Batch& batch, std::string_view name) {
+  const auto entry = std::ranges::find(batch.entries(), name, &Batch::Entry::name);
+  return entry != batch.entries().end() ? passenger_on(entry->tensor) : nullptr;
+}
+
 LoadedBatch::LoadedBatch(Batch batch, bool views) : batch(std::move(batch)), views(views) {
   for (const Batch::Entry& entry : this->batch.entries()) {
     if (!entry.tensor.defined()) examples.push_back(examples_of(this->batch, entry.name, views));
   }
 }
 
-Framework::Framework(nb::object batch_class, nb::object from_dlpack, nb::object check)
+Framework::Framework(nb::object batch_class, nb::object from_dlpack, nb::object from_numpy)
     : batch_class_(std::move(batch_class)),
       from_dlpack_(std::move(from_dlpack)),
-      check_(std::move(check)),
+      from_numpy_(std::move(from_numpy)),
       rows_attribute_(nb::steal(PyUnicode_InternFromString("_rows"))) {}
 
 nb::object Framework::convert(std::string_view field, const Tensor& tensor) const {
   if (!tensor.defined()) return nb::none();
   const DType dtype = tensor.dtype();
-  if (dtype == DType::bytes && tensor.owner().holds<Passenger>()) {
-    return nb::borrow(tensor.owner().get<Passenger>().object.get());
-  }
+  if (const Passenger* passenger = passenger_on(tensor)) return nb::borrow(passenger->object.get());
   if (is_numpy() || dtype_info(dtype).bits < 8) return to_numpy(tensor);
-  if (!check_.is_none() && (dtype == DType::int64 || dtype == DType::uint64)) check_(field, to_ndarray(tensor));
-  return from_dlpack_(dlpack_capsule(tensor));
+  return from_numpy_.is_none() ? from_dlpack_(dlpack_capsule(tensor)) : from_numpy_(field, to_ndarray(tensor));
 }
 
 nb::list Framework::convert(std::string_view field, const std::vector<Tensor>& examples) const {
@@ -108,7 +127,7 @@ nb::object Framework::key(std::size_t position, const std::string& name) {
 void bind_batch(nb::module_& module) {
   nb::class_<Framework>(module, "Framework")
       .def(nb::init<nb::object, nb::object, nb::object>(), nb::arg("batch_class"), nb::arg("from_dlpack").none(),
-           nb::arg("check").none());
+           nb::arg("from_numpy").none());
 
   nb::class_<Rows>(module, "Rows")
       .def("epoch", [](const Rows& rows) { return rows.batch.epoch(); })
@@ -124,7 +143,8 @@ void bind_batch(nb::module_& module) {
       .def("offsets", &tensor_of<&Batch::offsets>)
       .def("present", &tensor_of<&Batch::present>)
       .def("examples", [](const Rows& rows, std::string_view name) {
-        const std::vector<Tensor> examples = without_gil([&] { return examples_of(rows.batch, name, rows.views); });
+        const Batch batch = unpacked(rows.batch, name);
+        const std::vector<Tensor> examples = without_gil([&] { return examples_of(batch, name, rows.views); });
         return nb::cast<Framework&>(rows.framework).convert(name, examples);
       });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,11 @@ namespace stoker::python {
 // What a Python stage put in a batch, where it need not be a tensor. It rides as the owner of an empty one.
 struct Passenger {
   SharedObject object;
+  std::optional<Batch> replaced;  // Where it replaced a ragged field: that field alone, which knows its padding.
 };
+
+// Null unless the batch has this field, and it is one.
+const Passenger* passenger_in(const Batch& batch, std::string_view name);
 
 // A batch, with the values of its fields that are not stacked. Making one needs no GIL.
 struct LoadedBatch {
@@ -26,10 +31,10 @@ struct LoadedBatch {
 // Makes the arrays of NumPy, PyTorch or JAX, and batches of them.
 class Framework {
  public:
-  // `from_dlpack` takes a capsule, and is None for NumPy. `check`, unless None, sees each field of 64-bit integers.
-  Framework(nb::object batch_class, nb::object from_dlpack, nb::object check);
+  // `from_dlpack` takes a capsule, and `from_numpy` a field's name and an array. One is None, or for NumPy both.
+  Framework(nb::object batch_class, nb::object from_dlpack, nb::object from_numpy);
 
-  bool is_numpy() const { return from_dlpack_.is_none(); }
+  bool is_numpy() const { return from_dlpack_.is_none() && from_numpy_.is_none(); }
   nb::object convert(std::string_view field, const Tensor& tensor) const;
   nb::list convert(std::string_view field, const std::vector<Tensor>& examples) const;
   // This framework must be owned by a Python object.
@@ -40,7 +45,7 @@ class Framework {
 
   nb::object batch_class_;
   nb::object from_dlpack_;
-  nb::object check_;
+  nb::object from_numpy_;
   nb::object rows_attribute_;
   nb::tuple no_arguments_;
   std::vector<std::pair<std::string, nb::object>> keys_;  // Those of the last batch.

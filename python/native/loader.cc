@@ -61,11 +61,25 @@ class Pass {
   // None at the end.
   nb::object next() {
     std::optional<LoadedBatch> loaded;
-    shared_->turnstile().change([&] {
-      if (std::optional<Batch> batch = iterator_.next()) loaded.emplace(std::move(*batch), views_);
-      if (interrupted()) shared_->loader.stop();  // A later step holds the same exception.
-    });
-    return loaded ? framework_.convert(std::move(*loaded)) : nb::none();
+    std::uint64_t number = 0;
+    try {
+      shared_->turnstile().change([&] {
+        if (std::optional<Batch> batch = iterator_.next()) {
+          number = ++taken_;
+          loaded.emplace(std::move(*batch), views_);
+        }
+        if (interrupted()) shared_->loader.stop();  // A later step holds the same exception.
+      });
+      return loaded ? framework_.convert(std::move(*loaded)) : nb::none();
+    } catch (...) {
+      // The loop never got this batch, so it must not count. Unless another thread has taken the next one.
+      if (number != 0) {
+        shared_->turnstile().change([&] {
+          if (number == taken_) iterator_.put_back();
+        });
+      }
+      throw;
+    }
   }
 
  private:
@@ -73,6 +87,7 @@ class Pass {
   Framework& framework_;
   bool views_;
   Loader::Iterator iterator_;
+  std::uint64_t taken_ = 0;
 };
 
 class BoundLoader {

@@ -15,7 +15,7 @@ class Framework:
         self,
         batch_class: type[Batch],
         from_dlpack: Callable[[Any], object] | None,
-        check: Callable[[str, Array], None] | None,
+        from_numpy: Callable[[str, Array], object] | None,
     ) -> None: ...
 
 class Rows:

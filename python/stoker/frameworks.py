@@ -1,9 +1,9 @@
 """Hands batches to NumPy, PyTorch and JAX. Nothing here imports a framework that the program has not asked for."""
 
-import dataclasses
 import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
 import numpy as np
@@ -27,20 +27,22 @@ def framework(name: FrameworkName, collate: str) -> _native.Framework:
         import torch
 
         return _native.Framework(Batch, torch._C._from_dlpack, None)  # Where torch.from_dlpack sends a capsule.
-    import jax.dlpack
-
-    return _native.Framework(Batch, lambda capsule: jax.dlpack.from_dlpack(_Exported(capsule)), _check_fits_jax)
+    return _native.Framework(Batch, None, _jax_converter())
 
 
-@dataclasses.dataclass
-class _Exported:
-    capsule: object
+def _jax_converter() -> Callable[[str, Array], object]:
+    import jax
 
-    def __dlpack__(self, **_: object) -> object:
-        return self.capsule
+    cpu = jax.local_devices(backend="cpu")[0]
 
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return 1, 0  # The CPU.
+    def convert(field: str, array: Array) -> object:
+        if array.dtype in (np.int64, np.uint64):
+            _check_fits_jax(field, array)
+        # DLPack, or naming the device, would commit the array to the CPU, and with it whatever is computed from it.
+        with jax.default_device(cpu):
+            return jax.device_put(array)
+
+    return convert
 
 
 def _check_fits_jax(field: str, array: Array) -> None:
@@ -52,6 +54,17 @@ def _check_fits_jax(field: str, array: Array) -> None:
             'call jax.config.update("jax_enable_x64", True)',
             "mismatch",
         )
+
+
+def check_jax_threads_agree() -> None:
+    """A stage on another thread would otherwise narrow what this one keeps, in some of the batches."""
+    config = sys.modules["jax"].config
+    with ThreadPoolExecutor(1) as other:
+        if other.submit(lambda: config.jax_enable_x64).result() != config.jax_enable_x64:
+            raise Error(
+                "`with jax.enable_x64(...)` does not reach the threads that run stages; "
+                'call jax.config.update("jax_enable_x64", ...), or pass threads=1'
+            )
 
 
 def register_trees() -> None:

@@ -131,6 +131,9 @@ class Loader:
     def __iter__(self) -> Iterator[Batch]:
         """Starts the next epoch, or goes on from a loaded state. One peek at the first batch does not count."""
         frameworks.register_trees()
+        has_functions = any(isinstance(stage, _PythonStage) for stage in self._stages)
+        if has_functions and self._arguments["framework"] == "jax" and self.threads > 1:
+            frameworks.check_jax_threads_agree()
         return _Pass(self)
 
     def __len__(self) -> int:

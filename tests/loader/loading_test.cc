@@ -318,6 +318,23 @@ TEST_CASE("each pass is a new epoch, but one peek is free") {
   check_error(ErrorCode::invalid_argument, {"stale"}, [&] { *stale; });
 }
 
+TEST_CASE("a batch that is put back does not count, and comes again") {
+  Folder folder;
+  const Dataset data = folder.numbered(50);
+  const LoaderOptions options{.batch_size = 8, .shuffle = Shuffle::global};
+  Loader loader(data, options);
+  auto pass = loader.begin();
+  pass.put_back();
+  for (const Batch& expected : epoch_of(data, options)) {
+    const LoaderState before = loader.state_dict();
+    pass.next();
+    pass.put_back();
+    CHECK(loader.state_dict().values == before.values);
+    CHECK(std::ranges::equal(pass.next().value().indices(), expected.indices()));
+  }
+  CHECK(!pass.next());
+}
+
 TEST_CASE("drop_last leaves out only the rows that do not fill a batch") {
   Folder folder;
   const Dataset data = folder.numbered(50);

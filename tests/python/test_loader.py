@@ -178,3 +178,16 @@ def test_after_an_interrupt_a_loop_starts_a_new_epoch_unless_the_state_is_loaded
     assert len(list(loader)) == 10
     loader.load_state_dict(state)
     assert [batch.indices[0] for batch in loader] == list(range(30, 100, 10))
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_examples_of_arrays_that_stages_made(write, times):
+    def double(batch):
+        return {"x": batch["x"] * 2, "tokens": batch["tokens"] * 2, "cut": batch["tokens"][:, :1]}
+
+    data = write([{"x": 1, "tokens": np.array([1])}, {"x": 2, "tokens": np.array([2, 3])}])
+    [batch] = stoker.Loader(data, 2, pad={"tokens": 9}, stages=[double] * times)
+    scale = 2**times
+    assert batch.examples("x") == [scale, 2 * scale]
+    assert [row.tolist() for row in batch.examples("tokens")] == [[scale], [2 * scale, 3 * scale]]
+    assert [row.tolist() for row in batch.examples("cut")] == batch["cut"].tolist()

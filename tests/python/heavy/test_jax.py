@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -23,3 +27,36 @@ def test_a_batch_is_not_copied_and_goes_into_jit(data, columns):
 def test_an_integer_that_jax_would_cut_short_is_an_error(write):
     with pytest.raises(stoker.Error, match=r"'id'.*jax_enable_x64"):
         list(stoker.Loader(write({"id": np.array([2**40])}), framework="jax"))
+
+
+def test_a_batch_follows_the_parameters_to_their_device(tmp_path):
+    program = """if True:
+        import jax, numpy as np, stoker
+        [batch] = stoker.Loader(stoker.write("data", {"x": np.arange(4, dtype=np.float32)}), 4, framework="jax")
+        weight = jax.device_put(2.0, jax.devices("cpu")[1])
+        result = jax.jit(lambda weight, batch: weight * batch["x"])(weight, batch)
+        assert (result.tolist(), result.devices()) == ([0, 2, 4, 6], weight.devices())
+    """
+    environment = {**os.environ, "XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+
+
+def test_a_batch_that_jax_refuses_does_not_count_and_comes_again(write):
+    loader = stoker.Loader(write({"id": np.array([0, 1, 2**40, 3, 4])}), 2, framework="jax")
+    batches = iter(loader)
+    next(batches)
+    with pytest.raises(stoker.Error, match="jax_enable_x64"):
+        next(batches)
+    assert loader.state_dict()["position"] == 2
+    with jax.enable_x64(True):
+        assert [batch["id"].tolist() for batch in batches] == [[2**40, 3], [4]]
+
+
+def test_a_precision_that_only_the_loop_has_is_refused_where_stages_run_on_other_threads(write):
+    data = write({"x": np.full(4, 1 + 1e-12)})
+    options = {"framework": "jax", "stages": [lambda batch: {"x": batch["x"] * 1}]}
+    with jax.enable_x64(True):
+        assert [batch["x"].item() for batch in stoker.Loader(data, threads=1, **options)] == [1 + 1e-12] * 4
+        with pytest.raises(stoker.Error, match="does not reach"):
+            iter(stoker.Loader(data, threads=2, **options))
+    assert len(list(stoker.Loader(data, threads=2, **options))) == 4
