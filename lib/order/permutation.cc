@@ -17,6 +17,15 @@ constexpr std::uint32_t round_function(std::uint32_t half, std::uint32_t key) {
   return (x ^ (x >> 15)) * 0x85EBCA6BU;  // Only its high bits are used.
 }
 
+// Both map a random number into [0, bound), to the same value. The second is for bounds up to 2^16, and spares vectors
+// widening their lanes.
+constexpr auto kScale = [](std::uint32_t random, std::uint32_t bound) {
+  return static_cast<std::uint32_t>((std::uint64_t{random} * bound) >> 32);
+};
+constexpr auto kScaleToSmall = [](std::uint32_t random, std::uint32_t bound) {
+  return ((random >> 16) * bound + (((random & 0xFFFF) * bound) >> 16)) >> 16;
+};
+
 struct Nothing {
   void operator()() const {}
 };
@@ -37,12 +46,16 @@ template <std::size_t kCount, typename Meanwhile = Nothing>
   for (int round = 0; round < network.rounds; round += 2) {
     const std::uint32_t high_key = network.keys[round];
     const std::uint32_t low_key = network.keys[round + 1];
-    for (std::size_t i = 0; i < kCount; ++i) {
-      const auto step = static_cast<std::uint32_t>((std::uint64_t{round_function(low[i], high_key)} * height) >> 32);
-      const std::uint32_t sum = high[i] + step;
-      high[i] = std::min(sum, sum - height);
+    const auto mix_high = [&](auto scale) {
+      for (std::size_t i = 0; i < kCount; ++i) {
+        const std::uint32_t sum = high[i] + scale(round_function(low[i], high_key), height);
+        high[i] = std::min(sum, sum - height);
+      }
+    };
+    height <= 1U << 16 ? mix_high(kScaleToSmall) : mix_high(kScale);
+    // In a loop of its own, since the CPU overlaps short chains of multiplications better than long ones.
+    for (std::size_t i = 0; i < kCount; ++i)
       low[i] = (low[i] + (round_function(high[i], low_key) >> (32 - low_bits))) & low_mask;
-    }
     meanwhile();
   }
   for (std::size_t i = 0; i < kCount; ++i)
