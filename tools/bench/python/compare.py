@@ -29,7 +29,8 @@ PYTHON_SH = Path(__file__).parents[2] / "dev/python.sh"
 def install(module: str) -> tuple[Path, str]:
     """The peer's Python, and its version."""
     peer = PEERS[module]
-    done = subprocess.run([PYTHON_SH, "peer", *peer.requirements], capture_output=True, text=True)
+    # The harness needs NumPy, and not every peer brings it.
+    done = subprocess.run([PYTHON_SH, "peer", *peer.requirements, "numpy"], capture_output=True, text=True)
     if done.returncode != 0:
         raise ContenderError(f"{done.stderr}\nit would not install")
     python = Path(done.stdout.strip(), "bin/python")
