@@ -4,7 +4,7 @@
 # the files that the source does read, and clang-tidy depends on that list alone.
 _LIST = """
 set -e -o pipefail
-g++ -M -MT "" -fno-canonical-system-headers "${@:2}" | tr -d ':\\\\' | xargs sha256sum >"$1"
+"$2" -M -MT "" -fno-canonical-system-headers "${@:3}" | tr -d ':\\\\' | xargs sha256sum >"$1"
 """
 
 # The last step keeps a file that was edited meanwhile from being cached as clean.
@@ -34,7 +34,7 @@ def _lint(ctx, context, source):
     flags = _flags(ctx, context)
     ctx.actions.run_shell(
         command = _LIST,
-        arguments = [digests.path, source.path, flags],
+        arguments = [digests.path, ctx.attr.compiler, source.path, flags],
         inputs = depset([source], transitive = [context.headers]),
         outputs = [digests],
         use_default_shell_env = True,
@@ -44,7 +44,7 @@ def _lint(ctx, context, source):
     config = ctx.file._config
     ctx.actions.run_shell(
         command = _LINT,
-        arguments = [digests.path, result.path, ctx.attr.clang_tidy, "--quiet", "--config-file=" + config.path, source.path, "--", flags],
+        arguments = [digests.path, result.path, ctx.attr.clang_tidy, "--quiet", "--config-file=" + config.path, source.path, "--", "--gcc-install-dir=" + ctx.attr.gcc_folder, flags],
         # Bazel fetches a generated header from its cache only for an action that names it.
         inputs = [config, digests] + [header for header in context.headers.to_list() if not header.is_source],
         outputs = [result],
@@ -69,6 +69,8 @@ clang_tidy = aspect(
     implementation = _clang_tidy_impl,
     attrs = {
         "clang_tidy": attr.string(doc = "The program's absolute path, which must change with its version."),
+        "compiler": attr.string(doc = "The absolute path of the build's g++."),
+        "gcc_folder": attr.string(doc = "Its own folder, so that Clang reads the same standard library."),
         "_config": attr.label(default = "//:.clang-tidy", allow_single_file = True),
     },
 )

@@ -15,11 +15,10 @@ def _library(headers, pc = None, target = None, apt = None, conda = None, module
     return struct(headers = headers, pc = pc, target = target, apt = apt, conda = conda, module = module)
 
 # Keep each entry on one line, which is how ./dev reads them.
-# Later builds of Catch2 on conda-forge need a newer libstdc++ than g++ 12 has.
 LIBRARIES = {
     "boost.beast": _library(["boost/beast/version.hpp"], apt = "libboost-dev"),
     "boost.interprocess": _library(["boost/interprocess/file_mapping.hpp"], apt = "libboost-dev", module = "boost.interprocess"),
-    "catch2": _library(["catch2/catch_version_macros.hpp"], pc = "catch2-with-main", target = "catch2_main", conda = "catch2=3.8.0"),
+    "catch2": _library(["catch2/catch_version_macros.hpp"], pc = "catch2-with-main", target = "catch2_main", conda = "catch2=3.16.0"),
     "cli11": _library(["CLI/Version.hpp"], apt = "libcli11-dev"),
     "com_google_protobuf": _library(["google/protobuf/stubs/common.h", "absl", "utf8_validity.h"], pc = "protobuf", target = "protobuf", apt = "libprotobuf-dev protobuf-compiler", module = "protobuf"),
     "dlpack": _library(["dlpack/dlpack.h"], conda = "dlpack=1.3"),

@@ -6,7 +6,7 @@ cc_library(
     srcs = ["nanobind/src/nb_combined.cpp"],
     hdrs = glob(["nanobind/include/**", "nanobind/ext/**", "python/**", "numpy/**"]),
     textual_hdrs = glob(["nanobind/src/*"], exclude = ["nanobind/src/nb_combined.cpp"]),
-    copts = ["-std=c++17", "-fno-strict-aliasing", "-fvisibility=hidden"],
+    copts = ["-std=c++23", "-fno-strict-aliasing", "-fvisibility=hidden"],
     includes = ["nanobind/include", "nanobind/ext/robin_map/include", "python", "numpy"],
     local_defines = ["NB_BUILD"],
     linkstatic = True,

@@ -3,7 +3,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 _COPTS = [
-    "-std=c++20",
+    "-std=c++23",
     "-Wall",
     "-Wextra",
     "-Wno-missing-field-initializers",  # Options are structs that callers fill in part.

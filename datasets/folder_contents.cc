@@ -27,7 +27,7 @@ constexpr int kDeepestSearch = 8;
 bool is_note(const path& file) {
   const std::string name = plain_name(file);
   const bool prose = name.starts_with("readme") || name.starts_with("licen") || name.ends_with("_label_names.txt");
-  const bool known = std::ranges::find(kNoteNames, name) != kNoteNames.end();
+  const bool known = std::ranges::contains(kNoteNames, name);
   return (known || (prose && format_by_extension(file) == nullptr)) && !is_folder(file);
 }
 
@@ -53,7 +53,7 @@ bool holds_only_tables(const path& entry, int depth, path& example) {
   if (is_note(entry)) return true;
   if (const Format* format = format_if_any(entry)) {
     if (example.empty()) example = entry;
-    return std::ranges::find(kTableFormats, format->name) != kTableFormats.end();
+    return std::ranges::contains(kTableFormats, format->name);
   }
   if (!is_folder(entry) || depth == kDeepestSearch) return false;
   return std::ranges::all_of(

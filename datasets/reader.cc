@@ -111,7 +111,7 @@ bool Reader::refill(Cursor& cursor) {
       continue;
     }
     for (auto& column : *block) {
-      if (std::ranges::find(without_rows_, column.first, &Columns::value_type::first) == without_rows_.end()) {
+      if (!std::ranges::contains(without_rows_, column.first, &Columns::value_type::first)) {
         without_rows_.push_back(std::move(column));
       }
     }

@@ -1,6 +1,7 @@
 #include "datasets/array/layout.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <string_view>
 #include <type_traits>
@@ -47,25 +48,26 @@ void gather(const std::byte* from, std::span<const Axis> axes, std::size_t size,
   for (std::int64_t i = 0; i < axis.count; ++i) gather(from + i * axis.stride, axes.subspan(1), size, out);
 }
 
-template <typename Word, typename Swap>
-void swap_words(ByteBuffer& buffer, Swap swap) {
+template <typename Word>
+void swap_words(ByteBuffer& buffer) {
   std::byte* bytes = buffer.data();
   const std::size_t size = buffer.size();
-  for (std::size_t at = 0; at < size; at += sizeof(Word)) store<Word>(bytes + at, swap(load<Word>(bytes + at)));
+  for (std::size_t at = 0; at < size; at += sizeof(Word))
+    store<Word>(bytes + at, std::byteswap(load<Word>(bytes + at)));
 }
 
 void make_little_endian(const Member& member, ByteBuffer& buffer) {
   std::size_t word = member.dtype == DType::string ? sizeof(char32_t) : member.size;
   if (dtype_info(member.dtype).kind == DTypeKind::complex) word /= 2;
-  if (word == 2) swap_words<std::uint16_t>(buffer, [](std::uint16_t x) { return __builtin_bswap16(x); });
-  if (word == 4) swap_words<std::uint32_t>(buffer, [](std::uint32_t x) { return __builtin_bswap32(x); });
-  if (word == 8) swap_words<std::uint64_t>(buffer, [](std::uint64_t x) { return __builtin_bswap64(x); });
+  if (word == 2) swap_words<std::uint16_t>(buffer);
+  if (word == 4) swap_words<std::uint32_t>(buffer);
+  if (word == 8) swap_words<std::uint64_t>(buffer);
 }
 
 // The member's elements end to end, little-endian.
 SharedBytes elements_of(const Member& member, const SharedBytes& items, std::uint64_t item_size) {
   std::vector<Axis> axes{{static_cast<std::int64_t>(items.bytes.size() / item_size), item_size}};
-  axes.insert(axes.end(), member.axes.begin(), member.axes.end());
+  axes.append_range(member.axes);
   std::size_t run = member.size;
   for (; !axes.empty() && axes.back().stride == run; axes.pop_back()) run *= axes.back().count;
   if (axes.empty() && !member.big_endian) return items;

@@ -12,7 +12,7 @@ namespace stoker::arrow {
 namespace {
 
 std::string_view kind_of(std::string_view format) {
-  if (format.starts_with("t")) return "a date, time or duration";
+  if (format.starts_with('t')) return "a date, time or duration";
   if (format.starts_with("d:")) return "a decimal";
   if (format.starts_with("+u")) return "a union";
   return format == "+r" ? "run-end encoded" : "unknown";

@@ -21,7 +21,7 @@ void Runs::add(Run run) {
 
 Slots::Slots(Run rows) : present(rows.count, true), offsets(rows.count + 1) {
   runs.add(rows);
-  std::iota(offsets.begin(), offsets.end(), 0);
+  std::ranges::iota(offsets, 0);
 }
 
 Shape Slots::shape_of(std::int64_t row) const {
@@ -81,7 +81,7 @@ void Slots::join(std::span<const std::int64_t> lengths) {
 }
 
 Column Slots::column(DType dtype, std::span<const std::byte> values) const {
-  const bool whole = rows() > 0 && std::ranges::find(present, false) == present.end();
+  const bool whole = rows() > 0 && !std::ranges::contains(present, false);
   if (whole && free_sizes.empty()) return Column::stacked(Tensor(dtype, shape.stacked(rows()), values));
   if (whole && shape == Shape{kFree}) return Column::ragged(Tensor(dtype, {offsets.back()}, values), offsets);
 
@@ -115,12 +115,12 @@ Column Slots::column(DType dtype, std::span<const std::string_view> values) cons
 
 Column Slots::validity() const {
   Column result;
-  if (std::ranges::find(runs, Run::kNull, &Run::first) != runs.end()) {
+  if (std::ranges::contains(runs, Run::kNull, &Run::first)) {
     std::vector<std::byte> valid;
     runs.each([&](std::int64_t index) { valid.push_back(static_cast<std::byte>(index != Run::kNull)); });
     for (std::int64_t row = 0; row < rows(); ++row) {
       const auto mask = std::span(valid).subspan(offsets[row], offsets[row + 1] - offsets[row]);
-      if (std::ranges::find(mask, std::byte{0}) == mask.end()) continue;
+      if (!std::ranges::contains(mask, std::byte{0})) continue;
       result.push_absent(row - result.size());
       result.push_back(DType::boolean, shape_of(row), mask);
     }

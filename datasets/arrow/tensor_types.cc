@@ -24,7 +24,7 @@ Dims parameter(const std::string& json, const char* name) {
 // Dimension i of a tensor is the stored dimension order[i].
 Dims dimension_order(const std::string& json, std::int64_t rank) {
   Dims identity(rank);
-  std::iota(identity.begin(), identity.end(), 0);
+  std::ranges::iota(identity, 0);
   const Dims order = parameter(json, "permutation");
   if (!order.empty() && !std::ranges::is_permutation(order, identity)) {
     fail(ErrorCode::corrupt, "the tensor type's permutation is not one of its dimensions");

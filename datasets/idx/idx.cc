@@ -1,5 +1,6 @@
 #include "datasets/idx/idx.h"
 
+#include <bit>
 #include <map>
 #include <optional>
 #include <utility>
@@ -30,7 +31,7 @@ std::unique_ptr<Source> read_idx(std::unique_ptr<Stream> stream, const SourceOpt
   const std::uint64_t size = dtype_info(*dtype).bits / 8;
   ArrayLayout layout{.members = {{.dtype = *dtype, .size = size, .big_endian = size > 1}}, .item_size = size};
   for (int axis = 0; axis < std::to_integer<int>(magic.bytes.back()); ++axis) {
-    layout.shape.push_back(__builtin_bswap32(load<std::uint32_t>(stream->take(4, "the header").bytes.data())));
+    layout.shape.push_back(std::byteswap(load<std::uint32_t>(stream->take(4, "the header").bytes.data())));
   }
   return array_source({std::move(layout), std::move(stream)}, options.one_row);
 }

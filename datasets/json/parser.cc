@@ -78,9 +78,8 @@ Value Parser::parse(std::string_view text) {
   if (text.empty()) fail_to_parse(simdjson::EMPTY);
   Value value;
   simdjson::error_code error = parser_.parse(text.data(), text.size()).get(value);
-  stand_ins_ = error != simdjson::SUCCESS && std::ranges::any_of(kStandIns, [text](const StandIn& each) {
-                 return text.find(each.word) != text.npos;
-               });
+  stand_ins_ = error != simdjson::SUCCESS &&
+               std::ranges::any_of(kStandIns, [text](const StandIn& each) { return text.contains(each.word); });
   if (stand_ins_) {
     const std::string plain = replaced(text, &StandIn::word, &StandIn::spelling, " ");
     error = parser_.parse(plain).get(value);

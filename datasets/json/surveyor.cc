@@ -113,7 +113,11 @@ class Surveyor::Impl {
   Types finish() {
     for (const NestedField& field : nested_fields(options_.joins)) conform_to(field);
     std::set<std::string> names;
-    for (auto& [name, root] : trees_.roots) settle(root, name.empty() ? NestedPath() : NestedPath{{name}}, names);
+    for (auto& [name, root] : trees_.roots) {
+      NestedPath path;
+      if (!name.empty()) path.push_back({name});
+      settle(root, std::move(path), names);
+    }
     return std::make_shared<const Trees>(std::move(trees_));
   }
 

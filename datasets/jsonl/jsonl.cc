@@ -51,9 +51,7 @@ class LineReader {
     if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
       fail(ErrorCode::unsupported, "the text is UTF-16. Save it as UTF-8.");
     }
-    if (head.find('\n') == std::string_view::npos &&
-        head.substr(0, head.size() - 1).find('\r') != std::string_view::npos)
-      line_end_ = '\r';
+    if (!head.contains('\n') && head.substr(0, head.size() - 1).contains('\r')) line_end_ = '\r';
   }
 
   // No lines at the end.

@@ -73,8 +73,7 @@ std::vector<ColumnSpec> parse_columns(std::string_view config) {
 }
 
 bool has_index(const std::filesystem::path& folder) {
-  return is_file(folder / kIndexFile) &&
-         open_file(folder / kIndexFile)->peek(64).find("\"shards\"") != std::string_view::npos;
+  return is_file(folder / kIndexFile) && open_file(folder / kIndexFile)->peek(64).contains("\"shards\"");
 }
 
 std::vector<std::filesystem::path> list_shards(const std::filesystem::path& folder) {

@@ -132,8 +132,7 @@ void ExampleFlattener::set(const std::string& name, DType dtype, const Shape& sh
   const std::size_t field = rows_.field(name);
   if (dtype == DType::bytes) {
     texts_.clear();
-    for (const Feature* part : parts)
-      texts_.insert(texts_.end(), part->bytes_list().value().begin(), part->bytes_list().value().end());
+    for (const Feature* part : parts) texts_.append_range(part->bytes_list().value());
     return rows_.set_texts(field, dtype, shape, texts_);
   }
   std::byte* out = rows_.emplace(field, dtype, shape, byte_size(dtype, shape)).data();

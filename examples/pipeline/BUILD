@@ -25,7 +25,7 @@ cc_library(
         "train.cc",
     ],
     copts = [
-        "-std=c++20",
+        "-std=c++23",
         "-O3",
     ],
     # buildifier: leave-alone

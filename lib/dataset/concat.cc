@@ -82,8 +82,7 @@ class ConcatTable final : public Table {
     }
     Runs runs;
     for (const Part& part : parts_) {
-      if (const RowArrays* theirs = part.table->arrays(part.fields[field]))
-        runs.insert(runs.end(), theirs->runs().begin(), theirs->runs().end());
+      if (const RowArrays* theirs = part.table->arrays(part.fields[field])) runs.append_range(theirs->runs());
     }
     return runs;
   }

@@ -50,7 +50,7 @@ class DeferredCell final : public DeferredBytes {
 
 std::vector<std::size_t> all_fields(const Table& table) {
   std::vector<std::size_t> fields(table.schema().size());
-  std::iota(fields.begin(), fields.end(), 0);
+  std::ranges::iota(fields, 0);
   return fields;
 }
 
@@ -130,7 +130,7 @@ void scan(const Table& table, std::size_t field, std::int64_t first, std::int64_
   Cells cells;
   for (std::int64_t done = 0; done < count; done += kScanCells) {
     rows.resize(std::min(kScanCells, count - done));
-    std::iota(rows.begin(), rows.end(), first + done);
+    std::ranges::iota(rows, first + done);
     Pins pins;
     table.locate(rows, {&field, 1}, {&cells, 1}, pins);
     visit(cells, pins);

@@ -87,7 +87,7 @@ class PackedTable final : public Table {
     std::vector<std::size_t> ends;
     ends.reserve(rows.size());
     for (const std::int64_t row : rows) {
-      excerpts.insert(excerpts.end(), excerpts_of(row).begin(), excerpts_of(row).end());
+      excerpts.append_range(excerpts_of(row));
       ends.push_back(excerpts.size());
     }
     locate_pieces(*source_, field_, excerpts, ends, schema()[0], padding_.bytes().data(), out, pins);

@@ -36,7 +36,7 @@ ModelFolder ModelFolder::of(const fs::path& model) {
 const SharedBytes& ModelFolder::file(const std::string& location) {
   if (const auto known = files_.find(location); known != files_.end()) return known->second;
   const fs::path relative = fs::path(location).lexically_normal();
-  if (leaves(relative) || location.find('\0') != std::string::npos) {
+  if (leaves(relative) || location.contains('\0')) {
     fail(ErrorCode::corrupt, "the path ", in_quotes(location), " leaves the model's folder");
   }
   const fs::path real = resolved(roots_.front() / relative);

@@ -100,9 +100,7 @@ std::uint64_t Batch::seed(std::size_t row) const {
 
 std::span<const Batch::Entry> Batch::entries() const { return data_->entries; }
 
-bool Batch::contains(std::string_view name) const {
-  return std::ranges::find(data_->entries, name, &Entry::name) != data_->entries.end();
-}
+bool Batch::contains(std::string_view name) const { return std::ranges::contains(data_->entries, name, &Entry::name); }
 
 const Field* Batch::field(std::string_view name) const {
   const FieldPlan* plan = data_->stored[index_of(*data_, name)].plan;

@@ -30,7 +30,7 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
       field_pools_.emplace_back(idle_batches, kSmallestPooledOfWide);
     routes_.push_back(table_->route(actions_.size()));
 
-    const bool for_stage = std::ranges::find(left_to_stages, plan.field.name) != left_to_stages.end();
+    const bool for_stage = std::ranges::contains(left_to_stages, plan.field.name);
     const bool by_options = plan.pad || plan.fill || plan.layout == FieldPlan::Layout::flat;
     if (for_stage ? !by_options : options.collate == Collate::views) {
       actions_.push_back(Action::view);
@@ -68,7 +68,7 @@ void Collator::collate(BatchData& batch, bool warm, const Copies& read_ahead, St
     const std::span missing(rest.begin(), std::ranges::copy_if(fields, rest.begin(), is_missing).out);
     if (!missing.empty()) locate_and_collate(missing, batch, warm, read_ahead, stopwatch, costs);
   }
-  if (!batch.pins.empty() && std::ranges::find(actions_, Action::view) == actions_.end()) batch.pins.clear();
+  if (!batch.pins.empty() && !std::ranges::contains(actions_, Action::view)) batch.pins.clear();
 }
 
 // Stacks the field straight from its arrays, if it has some. Returns the bytes that it copied.

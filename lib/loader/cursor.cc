@@ -5,15 +5,14 @@
 
 namespace stoker {
 
-const std::shared_ptr<const PassPlan>& Cursor::plan() const {
-  if (running_) return running_->plan;
+const std::shared_ptr<const PassPlan>& Cursor::next_plan() const {
   if (!next_plan_) next_plan_ = ordering_.plan(next_);
   return next_plan_;
 }
 
 std::uint64_t Cursor::begin_pass() {
   drop_pass();
-  running_ = Running{plan(), next_};
+  running_ = Running{next_plan(), next_};
   place_ = next_;
   set_next({next_.epoch + 1, 0});
   return ++passes_;

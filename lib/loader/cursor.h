@@ -15,7 +15,7 @@ class Cursor {
   explicit Cursor(Ordering& ordering) : ordering_(ordering) {}
 
   // Of the pass under way, or else of the next one.
-  const std::shared_ptr<const PassPlan>& plan() const;
+  const std::shared_ptr<const PassPlan>& plan() const { return running_ ? running_->plan : next_plan(); }
   std::int64_t epoch() const { return running_ ? running_->plan->epoch : next_.epoch; }
 
   // Returns the pass's number.
@@ -43,6 +43,7 @@ class Cursor {
     bool next_chosen = false;  // By a set_epoch during this pass.
   };
 
+  const std::shared_ptr<const PassPlan>& next_plan() const;
   void set_next(Place place);
 
   Ordering& ordering_;

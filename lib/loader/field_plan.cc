@@ -62,7 +62,7 @@ FieldPlan::FieldPlan(const Field& field, const CollateOptions& options)
     if (entry->second < 0) refuse("pad_to", field, message("and cannot be padded to ", entry->second));
     pad_to = entry->second;
   }
-  const bool flat = std::ranges::find(options.flat, field.name) != options.flat.end();
+  const bool flat = std::ranges::contains(options.flat, field.name);
   if ((pad || flat) && ragged_axes.empty()) refuse(pad ? "pad" : "flat", field, "a scalar, which has no length");
   if (flat) {
     expect_whole_bytes("flat", field);

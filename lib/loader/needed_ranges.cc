@@ -69,8 +69,7 @@ class RangeFinder {
              tail.key - head.key == last - first && head.data <= tail.data;
     };
     if (!std::ranges::all_of(located_, is_run)) return false;
-    if (!pins.empty() && (needed_.pins.empty() || pins != Pins{needed_.pins.back()}))
-      needed_.pins.insert(needed_.pins.end(), pins.begin(), pins.end());
+    if (!pins.empty() && (needed_.pins.empty() || pins != Pins{needed_.pins.back()})) needed_.pins.append_range(pins);
     for (std::size_t f = 0; f < fields_.size(); ++f) {
       const Cell& head = located_[f].cells[0];
       const Range tail = ranges_of(located_[f].cells[1]).back();

@@ -22,8 +22,8 @@ constexpr std::int64_t kStateVersion = 1;
 std::string hash_of(const std::vector<double>& weights) { return hex(hash64(std::as_bytes(std::span(weights)))); }
 
 template <typename T>
-const T& entry(const LoaderState& state, const std::string& name) {
-  const auto found = state.values.find(name);
+const T& entry(const LoaderState& state, std::string_view name) {
+  const auto found = state.values.find(std::string(name));
   const T* value = found != state.values.end() ? std::get_if<T>(&found->second) : nullptr;
   if (value == nullptr)
     fail(ErrorCode::corrupt, "this is not a loader's state: ", in_quotes(name), " is missing, or of the wrong type");
@@ -35,7 +35,7 @@ std::int64_t count_in(std::int64_t count, std::string_view name, std::int64_t mo
   return count;
 }
 
-const Numbers& counts(const LoaderState& state, const std::string& name, std::size_t size) {
+const Numbers& counts(const LoaderState& state, std::string_view name, std::size_t size) {
   const auto& numbers = entry<Numbers>(state, name);
   if (numbers.size() != size)
     fail(ErrorCode::corrupt, "the state's ", in_quotes(name), " should have ", size, " numbers");

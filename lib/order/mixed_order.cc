@@ -115,7 +115,7 @@ void MixedOrder::rows_of_source(std::size_t index, std::int64_t draw, std::span<
   const Source& source = sources_[index];
   while (!rows.empty()) {
     const std::span in_pass = rows.first(std::min(std::ssize(rows), source.rows - draw % source.rows));
-    vectorized_integers([in_pass, first = draw % source.rows] { std::iota(in_pass.begin(), in_pass.end(), first); });
+    vectorized_integers([in_pass, first = draw % source.rows] { std::ranges::iota(in_pass, first); });
     source.order->to_rows(draw / source.rows, in_pass);
     vectorized_integers([in_pass, first_row = first_rows_[index]] {
       for (std::int64_t& row : in_pass) row += first_row;

@@ -12,7 +12,7 @@ TokenPlan::TokenPlan(const Sequence& sequence, std::int64_t epoch, std::int64_t 
                      std::span<const std::int64_t> lengths, std::int64_t tokens, bool shuffled, std::uint64_t seed)
     : rows(epoch_size) {
   constexpr std::int64_t kBatchesPerPool = 100;
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   sequence.to_rows(epoch, rows);
 
   std::vector<std::pair<std::int64_t, std::int64_t>> pool;  // Lengths and rows.

@@ -31,7 +31,7 @@ bool is_profile_text(std::string_view text) {
 }
 
 bool is_profile(ProfileFormat format, std::string_view contents) {
-  const auto has = [&](std::string_view part) { return contents.find(part) != std::string_view::npos; };
+  const auto has = [&](std::string_view part) { return contents.contains(part); };
   switch (format) {
     case ProfileFormat::cost_graph:
       return is_profile_graph(contents);

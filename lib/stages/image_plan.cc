@@ -46,7 +46,7 @@ std::vector<std::int64_t> chosen_channels(const ImageOptions& options, std::int6
   }
   if (!options.channels.empty()) return options.channels;
   std::vector<std::int64_t> all(stored);
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   return all;
 }
 

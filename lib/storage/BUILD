@@ -17,11 +17,7 @@ cc_proto_library(
     stoker_library(
         name = "hash_" + name + use,
         srcs = ["hash_vectorized.cc"],
-        copts = [
-            flag,
-            "-Wno-uninitialized",  # g++ 12 warns about its own intrinsics.
-            "-Wno-maybe-uninitialized",
-        ],
+        copts = [flag],
         local_defines = [
             "STOKER_HASH=hash64_" + name + use,
             prefetching,

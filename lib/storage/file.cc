@@ -111,7 +111,7 @@ void remove_file(const std::filesystem::path& path) {
 }
 
 std::filesystem::path absolute_folder(const std::filesystem::path& path) {
-  if (path.empty() || path.native().find('\0') != std::string::npos) {
+  if (path.empty() || path.native().contains('\0')) {
     fail(ErrorCode::invalid_argument, in_quotes(path.native()), " is not a path");
   }
   const std::filesystem::path absolute = std::filesystem::absolute(path);

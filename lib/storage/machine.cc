@@ -44,8 +44,7 @@ double tightest(std::string_view controller, double (*limit_of)(const std::files
   std::ifstream groups("/proc/self/cgroup");
   for (std::string id, controllers, path;
        std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
-    if (!controllers.empty() && message(',', controllers, ',').find(message(',', controller, ',')) == std::string::npos)
-      continue;
+    if (!controllers.empty() && !message(',', controllers, ',').contains(message(',', controller, ','))) continue;
     std::filesystem::path group = "/sys/fs/cgroup/" + controllers;
     for (const std::filesystem::path& part : std::filesystem::path(path)) {
       group /= part.relative_path();

@@ -147,7 +147,7 @@ void Transaction::check_destination(std::set<std::string> names) {
   }
   // Where the manifest is damaged, shards beside it show that the folder is a dataset all the same.
   if (mode_ == Mode::overwrite && !names.empty() && !read_unless_damaged(folder_)) {
-    old_shards_ = names;
+    old_shards_ = std::move(names);
     return;
   }
   Manifest old = Manifest::read(folder_);

@@ -147,13 +147,13 @@ void Column::add_rows(DType dtype, std::span<const std::int64_t> dims, std::size
     std::uint64_t end = offset(size_);
     list_rows();
     if (!same_dims) {
-      while (dims_.size() < size_ * dims.size()) dims_.insert(dims_.end(), shape_.begin(), shape_.end());
+      while (dims_.size() < size_ * dims.size()) dims_.append_range(shape_);
       free_differing_dims(shape_, dims);
     }
     for (std::int64_t i = 0; i < count; ++i) {
       ends_.push_back(end += row_bytes);
       present_.push_back(true);
-      if (!same_dims) dims_.insert(dims_.end(), dims.begin(), dims.end());
+      if (!same_dims) dims_.append_range(dims);
     }
   }
   size_ += count;

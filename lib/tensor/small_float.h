@@ -5,7 +5,7 @@
 
 #include "stoker/dtype.h"
 
-// The floating dtypes of 16 bits and fewer, for which C++20 has no type.
+// The floating dtypes of 16 bits and fewer. C++ has types for only two of them, and those overflow silently.
 namespace stoker {
 
 double decode_small_float(DType dtype, std::uint32_t bits);

@@ -47,7 +47,7 @@ def consumer(request, workspace, root, git_remote, prefix):
     place = f'path = "{root}"' if origin == "checkout" else f'remote = "{url}", commit = "{commit}"'
     edits = {r'path = "\.\./\.\."': place}
     if mode == "bzlmod":
-        edits[r"\Z"] = 'bazel_dep(name = "protobuf", version = "29.0", repo_name = "com_google_protobuf")\n'
+        edits[r"\Z"] = 'bazel_dep(name = "protobuf", version = "33.6", repo_name = "com_google_protobuf")\n'
         if origin == "git":
             edits[r"^local_path_override\("] = "git_override("
         workspace.depend_on_stoker("MODULE.bazel", edits)

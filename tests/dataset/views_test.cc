@@ -37,7 +37,7 @@ Modelled random_view(const Modelled& of, const Modelled& other, std::mt19937_64&
   switch (size == 0 ? 0 : below(5)) {
     case 0:
       rows = of.ids;
-      rows.insert(rows.end(), other.ids.begin(), other.ids.end());
+      rows.append_range(other.ids);
       return {Dataset::concat({of.data, other.data}), rows};
     case 1:
       for (auto count = below(40); count > 0; --count) rows.push_back(below(size));
@@ -65,7 +65,7 @@ TEST_CASE("views compose, by row and through a loader") {
   std::vector<Modelled> views;
   for (const Codec codec : {Codec::none, Codec::zstd}) {
     Rows ids(200);
-    std::iota(ids.begin(), ids.end(), 1000 * views.size());
+    std::ranges::iota(ids, 1000 * views.size());
     views.push_back({folder.numbered(200, ids[0], {.shard_size = 5000, .compress = codec}), ids});
   }
   std::mt19937_64 random(1);
@@ -215,7 +215,7 @@ TEST_CASE("random stacks of views agree with a list, before their pages are chec
   const auto derived = [&](const Modelled& from, const Modelled& other) {
     const std::int64_t size = from.view.size();
     Modelled made{Dataset::concat({from.view, other.view}), from.ids};
-    made.ids.insert(made.ids.end(), other.ids.begin(), other.ids.end());
+    made.ids.append_range(other.ids);
     const std::int64_t kind = below(4);
     if (kind == 0 || size == 0) return made;
     if (kind == 1) return Modelled{from.view.select({"id"}), from.ids};

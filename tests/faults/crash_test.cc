@@ -125,7 +125,7 @@ TEST_CASE("a failure of any call leaves the old dataset or the new, and says whi
       REQUIRE(thrown.code() == ErrorCode::io);
       REQUIRE_THAT(failure, ContainsSubstring(std::strerror(error)));
     }
-    const bool published = failure.empty() || failure.find("new dataset is in place") != std::string::npos;
+    const bool published = failure.empty() || failure.contains("new dataset is in place");
     REQUIRE(change.is_new(change.image()) == published);
     if (!published && !lasts) REQUIRE((change.image() == change.before));
     change.check_recovery();

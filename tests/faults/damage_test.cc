@@ -27,7 +27,7 @@ class Specimen {
     REQUIRE(std::ranges::any_of(found, [&](const Damage& damage) { return damage.file == file; }));
     RowSet listed;
     for (const Damage& damage : found) {
-      REQUIRE(damage.message.find(file.extension() == ".pb" ? "manifest" : damage.file) != std::string::npos);
+      REQUIRE(damage.message.contains(file.extension() == ".pb" ? "manifest" : damage.file.string()));
       for (std::int64_t i = 0; i < damage.rows; ++i) listed.insert(damage.first_row + i);
     }
     if (file.filename() == "manifest.pb") {

@@ -85,7 +85,7 @@ std::int64_t check_shuffled_epoch(const Dataset& dataset, const LoaderOptions& o
   for (const Batch& batch : Loader(dataset, options)) {
     const Tensor ids = batch.tensor("id");
     REQUIRE(ids == Tensor::of(batch.indices()));
-    seen.insert(seen.end(), batch.indices().begin(), batch.indices().end());
+    seen.append_range(batch.indices());
     if (++step % interval == 0) most_mapped = std::max(most_mapped, mapped_shards());
   }
   std::ranges::sort(seen);

@@ -38,7 +38,7 @@ bool holds(const Batch& batch, const std::vector<TensorMap>& rows) {
 
 Rows indices_of(Loader& loader) {
   Rows rows;
-  for (const Batch& batch : loader) rows.insert(rows.end(), batch.indices().begin(), batch.indices().end());
+  for (const Batch& batch : loader) rows.append_range(batch.indices());
   return rows;
 }
 

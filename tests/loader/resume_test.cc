@@ -81,7 +81,7 @@ class Job {
 
 Rows joined(const std::vector<Rows>& steps) {
   Rows rows;
-  for (const Rows& step : steps) rows.insert(rows.end(), step.begin(), step.end());
+  for (const Rows& step : steps) rows.append_range(step);
   return rows;
 }
 
@@ -157,7 +157,7 @@ TEST_CASE("any chain of stops and resumes, at any world and batch size, gives th
     REQUIRE(seen == expected);
     if (!scenario.each_row_once) continue;
     Rows each(scenario.rows);
-    std::iota(each.begin(), each.end(), 0);
+    std::ranges::iota(each, 0);
     for (Rows& rows : seen) {
       std::ranges::sort(rows);
       REQUIRE(rows == each);

@@ -15,7 +15,7 @@ namespace {
 
 Rows rows_at(const Sequence& sequence, std::int64_t epoch, std::int64_t count, std::int64_t first = 0) {
   Rows rows(count);
-  std::iota(rows.begin(), rows.end(), first);
+  std::ranges::iota(rows, first);
   sequence.to_rows(epoch, rows);
   return rows;
 }
@@ -43,7 +43,7 @@ double correlation(std::span<const std::int64_t> a, std::span<const std::int64_t
 
 TEST_CASE("the shuffles are permutations, for every size from 1 up") {
   Rows sizes(600);
-  std::iota(sizes.begin(), sizes.end(), 1);
+  std::ranges::iota(sizes, 1);
   sizes.insert(sizes.end(), {4095, 4096, 4097, 60'000, 65'537, 100'003});
   for (const std::int64_t size : sizes) {
     CAPTURE(size);

@@ -108,7 +108,7 @@ TEST_CASE_METHOD(Destination, "an interrupt at any point stops the writer and le
     int left = polls;
     try {
       const InterruptScope scope([&] {
-        if (left-- == 0) throw Interrupted();
+        if (left-- == 0) throw Interrupted();  // NOLINT(bugprone-std-exception-baseclass): any type must do.
       });
       write_ids(path, 100, 112, Mode::overwrite, threads);
       CHECK(left >= 0);
@@ -394,7 +394,7 @@ TEST_CASE_METHOD(Destination, "merge equals writing the rows in one go") {
   for (int part = 0; part < 3; ++part) {
     std::vector<TensorMap> rows(5, {{"x", Tensor::of(std::vector<int>(100 + part, part))}});
     if (part == 1) rows[2].put("y", Tensor::of_text("rare"));
-    all.insert(all.end(), rows.begin(), rows.end());
+    all.append_range(rows);
     folder.write(rows,
                  {.shard_size = 1000, .compress = part == 2 ? Codec::zstd : Codec::none, .metadata = {{"k", "v"}}});
     parts.push_back(folder.last);
@@ -478,7 +478,7 @@ TEST_CASE_METHOD(Destination, "an interrupted append has finished with the calle
   {
     Writer writer(path, {.shard_size = 1 << 16, .threads = 3});
     const InterruptScope scope([&] {
-      if (polls-- == 0) throw Interrupted();
+      if (polls-- == 0) throw Interrupted();  // NOLINT(bugprone-std-exception-baseclass): any type must do.
     });
     // So large that freeing it unmaps it.
     CHECK_THROWS_AS(writer.append_columns({{"x", Column::stacked(Tensor::zeros(DType::uint8, {8192, 1024}))}}),

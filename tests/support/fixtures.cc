@@ -35,7 +35,7 @@ Dataset Folder::numbered(std::int64_t rows, std::int64_t first, const WriterOpti
 
 Tensor tokens_of(std::int64_t id) {
   std::vector<std::int32_t> tokens(1 + id * id % 101 % 23);
-  std::iota(tokens.begin(), tokens.end(), 100 * id + 1);
+  std::ranges::iota(tokens, 100 * id + 1);
   return Tensor::of(tokens);
 }
 

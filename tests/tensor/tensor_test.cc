@@ -94,7 +94,7 @@ TEST_CASE("text of any shape keeps each element, and prints without control char
   const Tensor tensor = Tensor::of_texts(texts, {2, 2});
   for (int i = 0; i < 4; ++i) CHECK(tensor.text(i) == texts[i]);
   CHECK(tensor[1].text(0) == texts[2]);
-  CHECK(printed(tensor).find('\x1b') == std::string::npos);
+  CHECK(!printed(tensor).contains('\x1b'));
   const std::string right_to_left{'\xE2', '\x80', '\xAE'};
   CHECK_THAT(printed(Tensor::of_text(right_to_left)), ContainsSubstring(R"(\xe2\x80\xae)"));
 }

@@ -139,12 +139,12 @@ BareLoop::BareLoop(const std::filesystem::path& dataset, std::int64_t batch_size
 
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::vector<std::size_t> epoch(stored[0].size());
-  std::iota(epoch.begin(), epoch.end(), 0);
+  std::ranges::iota(epoch, 0);
   std::vector<std::size_t> order;
   const std::uint64_t row_bytes = std::max<std::uint64_t>(total / info.rows, 256 * stored.size());
   while (order.size() * row_bytes < (plan_->compressed ? kDecodedPerRun : kCopiedPerRun)) {
     std::ranges::shuffle(epoch, random);
-    order.insert(order.end(), epoch.begin(), epoch.end());
+    order.append_range(epoch);
   }
   if (plan_->compressed) order.resize(std::min(order.size(), kDecodedPerRun / row_bytes + batch_size));
 

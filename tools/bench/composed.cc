@@ -64,7 +64,7 @@ void bench_views(const Workloads& workloads, Report& report) {
     compare("select", data.select({data.schema()[0].name}));
     compare("take, 90% split", data.split({0.9, 0.1})[0]);
     std::vector<std::int64_t> shuffled(data.size());
-    std::iota(shuffled.begin(), shuffled.end(), 0);
+    std::ranges::iota(shuffled, 0);
     Permutation(data.size(), 1).apply(shuffled);
     compare("take, in no order", data.take(shuffled));
     compare("concat", Dataset::concat(parts));

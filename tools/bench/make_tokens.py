@@ -1,7 +1,7 @@
 """Writes real GPT-2 token ids, as uint16, for the benchmarks of compression.
 
 The text is what every Python has: the source and documentation strings of its standard library.
-Needs the `tokenizers<1` and `huggingface_hub` packages, and downloads GPT-2's tokenizer.
+Needs the `tokenizers>=1` and `huggingface_hub` packages, and downloads GPT-2's tokenizer.
 """
 
 import argparse
@@ -19,7 +19,7 @@ def main() -> None:
     library = Path(sysconfig.get_path("stdlib"))
     files = sorted(path for path in library.rglob("*.py") if not {"site-packages", "test"} & set(path.parts))
     texts = [path.read_text(errors="replace") for path in files]
-    documents = Tokenizer.from_pretrained("openai-community/gpt2").encode_batch(texts)
+    documents = Tokenizer.from_pretrained("openai-community/gpt2").compile().encode_batch(texts)
     output.parent.mkdir(parents=True, exist_ok=True)
     np.concatenate([np.array(document.ids, dtype="<u2") for document in documents]).tofile(output)
 

@@ -80,7 +80,7 @@ std::vector<Workload> Workloads::among(std::string_view letters, Codec codec) co
   const std::map<std::string, std::int64_t> batch_sizes{{"A", 256}, {"B", 64}, {"C", 64}, {"D", 64}, {"E", 1024}};
   std::vector<Workload> found;
   for (const std::string& name : chosen_) {
-    if (letters.find(name) == std::string_view::npos) continue;
+    if (!letters.contains(name)) continue;
     const fs::path path = folder_ / (codec == Codec::none ? name : name + "-zstd");
     if (!fs::exists(path / kManifestName)) {
       Writer writer(path, {.compress = codec});

@@ -7,7 +7,9 @@ source "$(dirname "$0")/packages.sh"
 column() { sed -n "s/^    \".* $1 = \"\([^\"]*\)\".*/\1/p" "$root/bazel/libraries.bzl" | tr ' ' '\n'; }
 
 mapfile -t debian < <(column apt)
-require g++ git pkg-config "${debian[@]}"
+require git pkg-config "${debian[@]}"
+gcc_version=$(g++ -dumpversion 2>/dev/null || echo 0)
+((${gcc_version%%.*} >= 16)) || die "Stoker needs GCC 16 or later: put its gcc and g++ first on your PATH"
 
 prefixes=${STOKER_PREFIX:+$STOKER_PREFIX:}
 for package in $(column conda); do prefixes+=$(conda_prefix "$package"):; done

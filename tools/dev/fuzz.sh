@@ -14,7 +14,7 @@ done
 scratch=$(mktemp -d -p /dev/shm)
 trap 'rm -rf "$scratch"' EXIT
 if [[ ! ${FUZZER-} ]]; then
-  require clang-19 libclang-rt-19-dev llvm-19
+  require clang-22 libclang-rt-22-dev llvm-22
   build --config=fuzz //tests/fuzz:fuzzer
   FUZZER=$(readlink -f "$root/bazel-bin/tests/fuzz/fuzzer")
 fi

@@ -16,6 +16,8 @@ check() {
 clang_tidy() (
   cd "$1" && "$root/dev" bazel build --keep_going --show_result=0 --ui_event_filters=-info \
     --aspects=@stoker//bazel:clang_tidy.bzl%clang_tidy --aspects_parameters=clang_tidy="$linters/bin/clang-tidy" \
+    --aspects_parameters=compiler="$(command -v g++)" \
+    --aspects_parameters=gcc_folder="$(dirname "$(realpath "$(g++ -print-libgcc-file-name)")")" \
     --output_groups=clang_tidy "${@:2}"
 )
 
@@ -32,7 +34,7 @@ else
   check "mypy on the package" tools/dev/python.sh mypy
   # A query, since //... leaves out the targets tagged "manual".
   query='kind("cc_(binary|library|test)", //...)'
-  # Clang cannot parse libtorch 1.13's headers as C++20.
+  # Clang cannot parse libtorch 1.13's headers as C++20 or later.
   query+=' except attr(linkopts, "-ltorch_cpu", //...)'
   (($#)) || query+=' except attr(tags, "\bslow\b", //...)'
   labels=$(./dev bazel query --ui_event_filters=-info --noshow_progress "$query")

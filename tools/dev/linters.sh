@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
 require git
-linters=$(pip_prefix clang-format==22.1.8 clang-tidy==22.1.8 mypy==2.5.0 py-rattler==0.30.0 ruff==0.17.8)
+linters=$(pip_prefix clang-format==23.1.8 clang-tidy==23.1.8 mypy==2.5.0 py-rattler==0.30.2 ruff==0.17.8)
 buildifier=$(conda_prefix buildifier=8.5.1)/bin/buildifier
 cd "$root"
 

@@ -81,7 +81,7 @@ create_conda_prefix() {
       return
     fi
   done
-  venv=$(pip_prefix py-rattler==0.30.0) && "$venv/bin/python" "$root/tools/dev/conda_install.py" "$1" "$2"
+  venv=$(pip_prefix py-rattler==0.30.2) && "$venv/bin/python" "$root/tools/dev/conda_install.py" "$1" "$2"
 }
 
 # conda_prefix NAME=VERSION: prints the path of a prefix that has the package.

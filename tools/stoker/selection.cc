@@ -16,7 +16,7 @@ std::vector<std::string> with_members(const std::vector<std::string>& wanted, co
     for (const Field& field : schema) {
       if (!is_within(field.name, name)) continue;
       found = true;
-      if (std::ranges::find(names, field.name) == names.end()) names.push_back(field.name);
+      if (!std::ranges::contains(names, field.name)) names.push_back(field.name);
     }
     if (!found) names.push_back(name);  // For the error.
   }

@@ -16,7 +16,7 @@ cc_proto_library(
 cc_binary(
     name = "own_messages",
     srcs = ["own_messages.cc"],
-    copts = ["-std=c++20"],
+    copts = ["-std=c++20"],  # The oldest that the public headers allow.
     deps = [
         ":note_cc_proto",
         "@stoker",
