@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -62,3 +63,7 @@ std::ostream& operator<<(std::ostream& out, const Shape& shape);
 std::uint64_t byte_size(DType dtype, const Shape& shape);
 
 }  // namespace stoker
+
+// As a range, a shape has rank() entries. The standard library would otherwise take size() for that.
+template <>
+inline constexpr bool std::ranges::disable_sized_range<stoker::Shape> = true;

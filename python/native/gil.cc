@@ -48,6 +48,7 @@ auto or_sleep_forever(Work&& work) {
 
 WithoutGil::WithoutGil() : state_(PyEval_SaveThread()), interrupts_(check_signals) {}
 
+// NOLINTNEXTLINE(bugprone-unsafe-to-allow-exceptions): it throws only where no exception is under way.
 WithoutGil::~WithoutGil() noexcept(false) {
   or_sleep_forever([this] { PyEval_RestoreThread(state_); });
   if (!interrupted()) return;

@@ -117,6 +117,7 @@ TEST_CASE("a header past a limit is refused within a second and 1 GiB") {
     check_both(limit, fields.SerializeAsString(), columns.SerializeAsString());
   };
   SECTION("dimensions") { check_field("64 dimensions", "x", std::vector<std::int64_t>(1'000'000, 1)); }
+  // NOLINTNEXTLINE(bugprone-string-constructor)
   SECTION("a name") { check_field("4096 bytes", std::string(10'000'000, 'x'), {}); }
   SECTION("a tensor's size") { check_field(std::to_string(kMaxTensorBytes), "x", {kGiB, kGiB}); }
   SECTION("fields") {

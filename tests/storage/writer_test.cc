@@ -108,7 +108,7 @@ TEST_CASE_METHOD(Destination, "an interrupt at any point stops the writer and le
     int left = polls;
     try {
       const InterruptScope scope([&] {
-        if (left-- == 0) throw Interrupted();  // NOLINT(bugprone-std-exception-baseclass): any type must do.
+        if (left-- == 0) throw Interrupted();
       });
       write_ids(path, 100, 112, Mode::overwrite, threads);
       CHECK(left >= 0);
@@ -478,7 +478,7 @@ TEST_CASE_METHOD(Destination, "an interrupted append has finished with the calle
   {
     Writer writer(path, {.shard_size = 1 << 16, .threads = 3});
     const InterruptScope scope([&] {
-      if (polls-- == 0) throw Interrupted();  // NOLINT(bugprone-std-exception-baseclass): any type must do.
+      if (polls-- == 0) throw Interrupted();
     });
     // So large that freeing it unmaps it.
     CHECK_THROWS_AS(writer.append_columns({{"x", Column::stacked(Tensor::zeros(DType::uint8, {8192, 1024}))}}),

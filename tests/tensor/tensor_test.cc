@@ -99,6 +99,16 @@ TEST_CASE("text of any shape keeps each element, and prints without control char
   CHECK_THAT(printed(Tensor::of_text(right_to_left)), ContainsSubstring(R"(\xe2\x80\xae)"));
 }
 
+TEST_CASE("a shape is a range of its dimensions, whatever its number of elements") {
+  for (const std::vector<std::int64_t>& dims : {std::vector<std::int64_t>{3, 4}, {0, 5}, {kFree, 2}, {}}) {
+    const Shape shape(dims);
+    CHECK(std::ranges::size(shape) == dims.size());
+    CHECK(std::ranges::empty(shape) == dims.empty());
+    CHECK(std::ranges::equal(shape, dims));
+    CHECK(std::ranges::to<std::vector>(shape) == dims);
+  }
+}
+
 TEST_CASE("a column gives back its rows, and frees the dimensions that vary") {
   std::mt19937_64 random(1);
   for (const DTypeInfo& info : all_dtypes()) {
