@@ -74,10 +74,10 @@ class Writer:
     def _extend(self, data: Any, may_commit: bool) -> None:
         if isinstance(data, Dataset):
             self._native.append_dataset(data._native)
+        elif _is_hugging_face(data):  # Its own Arrow stream ignores its transform and its choice of columns.
+            self._append_hugging_face(data)
         elif hasattr(data, "__arrow_c_stream__"):
             self._native.append_arrow(_without_row_numbers(data).__arrow_c_stream__())
-        elif type(data).__module__.startswith("datasets.") and hasattr(data, "with_format"):
-            self._append_hugging_face(data)
         elif isinstance(data, Mapping):
             self._append_mapping(data, may_commit)
         elif is_array(data) or isinstance(data, str | bytes | os.PathLike):
@@ -231,6 +231,10 @@ class Writer:
     def __repr__(self) -> str:
         state = "closed" if self._closed else f"{len(self):,} rows: {describe(self.schema)}"
         return f"<Writer {self._path!r}, {state}>"
+
+
+def _is_hugging_face(data: Any) -> bool:
+    return hasattr(data, "with_format") and any(kind.__module__.startswith("datasets.") for kind in type(data).__mro__)
 
 
 def _without_row_numbers(table: Any) -> Any:

@@ -77,3 +77,11 @@ def test_a_frame_as_one_field_is_never_cast(write):
     with pytest.raises(stoker.Error, match="one dtype"):
         write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [0.5]})})
     assert write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [5]})})[0]["x"].tolist() == [2**53 + 1, 5]
+
+
+def test_the_transform_of_a_subclass_of_a_hugging_face_dataset_applies(write):
+    class Own(datasets.Dataset):
+        pass
+
+    source = Own.from_dict({"a": [1, 2]}).with_transform(lambda rows: {"a": [10 * a for a in rows["a"]]})
+    assert write(source)["a"].tolist() == [10, 20]
