@@ -21,6 +21,12 @@ std::size_t index_of(const BatchData& batch, std::string_view name) {
   fail(ErrorCode::not_found, "the batch has no field ", in_quotes(name), ". It has: ", names);
 }
 
+// Whether the field stacks into more than just its rows' values, one for each.
+bool has_layout(const FieldPlan& plan) {
+  return plan.layout == Layout::padded || plan.layout == Layout::flat ||
+         (plan.layout == Layout::fixed && plan.field.optional);
+}
+
 bool is_present(const BatchData::Stored& stored, std::size_t row) {
   return stored.cells.cells.empty() || stored.cells.cells[row].present();
 }
@@ -163,12 +169,14 @@ void Batch::set(std::string_view name, Tensor tensor) {
     data.entries.push_back({std::string(name), {}});
     data.stored.emplace_back();
   }
-  // A padded field that keeps its shape, as under a cast, keeps its padding, which its examples leave out.
+  // A padded, flat or filled field that keeps its shape, as under a cast, still has its rows where they were.
   BatchData::Stored& stored = data.stored[index];
-  const bool still_padded = !stored.replaced && stored.plan != nullptr && stored.plan->layout == Layout::padded &&
-                            dtype_info(tensor.dtype()).bits >= 8 && tensor.shape() == this->tensor(name).shape();
+  const bool is_numbers = dtype_info(tensor.dtype()).bits >= 8;
+  const bool can_stack = data.entries[index].tensor.defined() || is_numbers;
+  if (!stored.replaced && stored.plan != nullptr && has_layout(*stored.plan) && can_stack)
+    stored.described = std::make_shared<Shape>(this->tensor(name).shape());
+  stored.replaced = !(is_numbers && stored.described && *stored.described == tensor.shape());
   data.entries[index].tensor = std::move(tensor);
-  stored.replaced = !still_padded;
   stored.copy.reset();
 }
 

@@ -55,7 +55,9 @@ class BatchData {
     Cells cells{};                    // Empty where the stacked tensor and the plan tell all.
     Blob copy{};                      // Set if the cells point here, and not into a mapping.
     bool writable = false;
-    bool replaced = false;  // By a stage.
+    bool replaced = false;  // By a stage, with a tensor that the cells do not describe.
+    std::shared_ptr<const Shape>
+        described{};  // The stacked shape that they do describe, once a stage has set the field.
   };
 
   std::shared_ptr<const Collator> collator;  // Keeps the table, the plans and the pool alive.

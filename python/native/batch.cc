@@ -31,12 +31,11 @@ const Passenger* passenger_on(const Tensor& tensor) {
 }
 
 // With an array that a stage left in this field as a tensor, which can be cut into rows.
-Batch unpacked(const Batch& batch, std::string_view name) {
-  const Passenger* passenger = passenger_in(batch, name);
-  if (passenger == nullptr) return batch;
-  Batch copy = passenger->replaced.value_or(batch);
-  copy.set(name, to_tensor(passenger->object.get()));
-  return copy;
+Batch unpacked(Batch batch, std::string_view name) {
+  const auto entry = std::ranges::find(batch.entries(), name, &Batch::Entry::name);
+  if (const Passenger* passenger = entry != batch.entries().end() ? passenger_on(entry->tensor) : nullptr)
+    batch.set(name, to_tensor(passenger->object.get()));
+  return batch;
 }
 
 Tensor private_unless(bool views, Tensor tensor) {
@@ -70,11 +69,6 @@ nb::object tensor_of(const Rows& rows, std::string_view name) {
 }
 
 }  // namespace
-
-const Passenger* passenger_in(const Batch& batch, std::string_view name) {
-  const auto entry = std::ranges::find(batch.entries(), name, &Batch::Entry::name);
-  return entry != batch.entries().end() ? passenger_on(entry->tensor) : nullptr;
-}
 
 LoadedBatch::LoadedBatch(Batch batch, bool views) : batch(std::move(batch)), views(views) {
   for (const Batch::Entry& entry : this->batch.entries()) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,11 +11,7 @@ namespace stoker::python {
 // What a Python stage put in a batch, where it need not be a tensor. It rides as the owner of an empty one.
 struct Passenger {
   SharedObject object;
-  std::optional<Batch> replaced;  // Where it replaced a ragged field: that field alone, which knows its padding.
 };
-
-// Null unless the batch has this field, and it is one.
-const Passenger* passenger_in(const Batch& batch, std::string_view name);
 
 // A batch, with the values of its fields that are not stacked. Making one needs no GIL.
 struct LoadedBatch {

@@ -25,26 +25,13 @@ bool still_the_examples(const Batch& batch, std::string_view name, nb::handle va
   return true;
 }
 
-std::optional<Batch> ragged_field_of(const Batch& batch, std::string_view name) {
-  if (const Passenger* passenger = passenger_in(batch, name)) return passenger->replaced;
-  const Field* field = batch.contains(name) ? batch.field(name) : nullptr;
-  if (field == nullptr || field->shape.is_fixed()) return std::nullopt;
-  Batch alone = batch;
-  for (const Batch::Entry& entry : batch.entries()) {
-    if (entry.name != name) alone.erase(entry.name);
-  }
-  return alone;
-}
-
-Tensor as_tensor(const PythonStageOptions& options, const Framework& framework, nb::handle value, const Batch& before,
-                 std::string_view name) {
+Tensor as_tensor(const PythonStageOptions& options, const Framework& framework, nb::handle value) {
   const bool numbers = is_numpy(value) && numpy_dtype(value) != DType{} && !is_text(numpy_dtype(value));
   if (is_array(value) &&
       (is_numpy(value) ? numbers && (options.feeds_built_in || !framework.is_numpy()) : options.feeds_built_in)) {
     return to_tensor(value);
   }
-  std::optional<Batch> replaced = is_array(value) ? ragged_field_of(before, name) : std::nullopt;
-  return {DType::bytes, {}, std::span<const std::byte>(), Blob::make<Passenger>(share(value), std::move(replaced))};
+  return {DType::bytes, {}, std::span<const std::byte>(), Blob::make<Passenger>(share(value))};
 }
 
 void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) {
@@ -69,8 +56,7 @@ void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) 
     }
   }
   for (const auto [key, value] : results) {
-    const auto name = nb::cast<std::string>(key);
-    if (!kept.contains(key)) batch.set(name, as_tensor(options, framework, value, before, name));
+    if (!kept.contains(key)) batch.set(nb::cast<std::string>(key), as_tensor(options, framework, value));
   }
 }
 

@@ -191,3 +191,15 @@ def test_examples_of_arrays_that_stages_made(write, times):
     assert batch.examples("x") == [scale, 2 * scale]
     assert [row.tolist() for row in batch.examples("tokens")] == [[scale], [2 * scale, 3 * scale]]
     assert [row.tolist() for row in batch.examples("cut")] == batch["cut"].tolist()
+
+
+@pytest.mark.parametrize("built_in", [True, False])
+@pytest.mark.parametrize("last", [[4], [4, 5]])
+def test_flat_and_filled_fields_keep_their_rows_through_a_stage(write, built_in, last):
+    lists = [[1, 2], [], [3], last]
+    data = write([{"t": np.array(row, "i4"), "o": row[0] if row else None} for row in lists])
+    casts = [stoker.stages.cast("t", "int64"), stoker.stages.cast("o", "int32")]
+    stages = casts if built_in else [lambda batch: {name: array + 0 for name, array in batch.items()}]
+    [batch] = stoker.Loader(data, 4, flat=["t"], fill={"o": -1}, stages=stages)
+    assert [row.tolist() for row in batch.examples("t")] == lists
+    assert batch.examples("o") == [1, None, 3, 4]
