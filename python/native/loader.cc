@@ -1,7 +1,5 @@
 #include "stoker/loader.h"
 
-#include <nanobind/stl/unique_ptr.h>
-
 #include <thread>
 
 #include "lib/tensor/message.h"
@@ -58,7 +56,6 @@ class Pass {
   Pass& operator=(const Pass&) = delete;
   ~Pass() { release(std::move(shared_), std::move(iterator_)); }
 
-  // None at the end.
   nb::object next() {
     std::optional<LoadedBatch> loaded;
     std::uint64_t number = 0;
@@ -70,7 +67,10 @@ class Pass {
         }
         if (interrupted()) shared_->loader.stop();  // A later step holds the same exception.
       });
-      return loaded ? framework_.convert(std::move(*loaded)) : nb::none();
+      if (!loaded) throw nb::stop_iteration();
+      nb::object batch = framework_.convert(std::move(*loaded));
+      if (PyErr_CheckSignals() < 0) throw nb::python_error();  // Any later, Ctrl-C would lose the batch.
+      return batch;
     } catch (...) {
       // The loop never got this batch, so it must not count. Unless another thread has taken the next one.
       if (number != 0) {
@@ -106,7 +106,7 @@ class BoundLoader {
   BoundLoader& operator=(const BoundLoader&) = delete;
   ~BoundLoader() { release(std::move(shared_)); }
 
-  std::unique_ptr<Pass> begin() const { return std::make_unique<Pass>(shared_); }
+  const std::shared_ptr<Shared>& shared() const { return shared_; }
   const LoaderOptions& options() const { return shared_->loader.options(); }
 
   template <typename Result>
@@ -126,12 +126,13 @@ class BoundLoader {
 
 void bind_loader(nb::module_& module) {
   using Self = const BoundLoader&;
-  nb::class_<Pass>(module, "Pass").def("next", &Pass::next);
+  nb::class_<Pass>(module, "Pass")
+      .def("__init__", [](Pass* pass, Self loader) { new (pass) Pass(loader.shared()); })
+      .def("__next__", &Pass::next);
 
   nb::class_<BoundLoader> type(module, "Loader");
   type.def(nb::init<nb::handle, nb::handle, nb::handle, nb::dict>(), nb::arg("sources"), nb::arg("weights").none(),
            nb::arg("framework"), nb::arg("options"));
-  type.def("begin", &BoundLoader::begin);
   type.def("steps", [](Self self) { return self.read(&Loader::steps); });
   type.def("epoch", [](Self self) { return self.read(&Loader::epoch); });
   type.def("profile", [](Self self) { return Profile(self.read(&Loader::costs)); });

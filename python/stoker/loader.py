@@ -213,21 +213,15 @@ def _torch_ranks(world_size: int | None, distributed: bool) -> dict[str, Any]:
     return {}
 
 
-class _Pass:
-    __slots__ = ("_loader", "_next")
+class _Pass(_native.Pass):
+    """Its `__next__` is native: Ctrl-C in Python code between a step and the loop would lose a batch that counts."""
 
     def __init__(self, loader: Loader) -> None:
+        super().__init__(loader._native)
         self._loader = loader  # It alone keeps the stages alive.
-        self._next = loader._native.begin().next
 
     def __iter__(self) -> "_Pass":
         return self
-
-    def __next__(self) -> Batch:
-        batch = self._next()
-        if batch is None:
-            raise StopIteration
-        return batch
 
 
 class _PythonStage:

@@ -186,3 +186,22 @@ def test_waiting_for_a_batch_releases_the_gil(data):
 
     on_a_worker = threading.Event()
     assert len(list(stoker.Loader(data, 5, threads=2, stages=[stage]))) == 20
+
+
+def test_an_interrupt_in_a_step_loses_no_batch(script):
+    script("""
+        big = stoker.write("big", {"x": np.zeros((4000, 2000), "f4")})
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        interrupted = 0
+        for attempt in range(20):
+            loader, seen = stoker.Loader(big, 50, threads=1), []
+            batches = iter(loader)
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.001)
+                seen.extend(batches)  # No Python runs in this loop, so the interrupt lands inside a step.
+                time.sleep(5)
+            except KeyboardInterrupt:
+                interrupted += len(seen) < 80
+            assert loader.state_dict()["position"] == 50 * len(seen)
+        assert interrupted
+    """)
