@@ -99,10 +99,12 @@ class Writer:
         if chosen and chosen["format_kwargs"]:  # A transform or a dtype, which only its own rows show.
             self._append_items(data)
             return
-        tables = data.with_format("arrow")
         if chosen and not chosen["output_all_columns"]:
-            tables = tables.select_columns(chosen["columns"])
-        self._append_items(tables.iter(batch_size=1024))
+            data = data.select_columns(chosen["columns"])
+        if hasattr(data, "__arrow_c_stream__"):
+            self._native.append_arrow(data.__arrow_c_stream__())
+        else:
+            self._append_items(data.with_format("arrow").iter(batch_size=1024))
 
     def _append_mapping(self, data: Mapping[str, Any], may_commit: bool) -> None:
         columns = self._flattened(data)

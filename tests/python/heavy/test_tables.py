@@ -1,5 +1,7 @@
 """Arrow streams of other libraries than pyarrow."""
 
+import json
+
 import numpy as np
 import pandas
 import polars
@@ -85,3 +87,12 @@ def test_the_transform_of_a_subclass_of_a_hugging_face_dataset_applies(write):
 
     source = Own.from_dict({"a": [1, 2]}).with_transform(lambda rows: {"a": [10 * a for a in rows["a"]]})
     assert write(source)["a"].tolist() == [10, 20]
+
+
+def test_a_hugging_face_dataset_keeps_its_class_names_when_empty_or_recast(write):
+    def labels(*names):
+        return datasets.Dataset.from_dict({"y": [0, 1]}).cast_column("y", datasets.ClassLabel(names=list(names)))
+
+    assert write(labels("a", "b").filter(lambda row: False)).schema == write(labels("a", "b")).schema
+    recast = labels("a", "b").to_iterable_dataset().cast_column("y", datasets.ClassLabel(names=["p", "q"]))
+    assert json.loads(write(recast).metadata["huggingface"])["info"]["features"]["y"]["names"] == ["p", "q"]
