@@ -1,5 +1,6 @@
 """Uses the result of `./dev install`."""
 
+import os
 import re
 
 import pytest
@@ -33,7 +34,9 @@ def test_the_library_has_what_the_optional_headers_declare(run, prefix):
 def test_the_install_needs_only_system_libraries(run, prefix, file):
     found = re.findall(r"=> (not found|\S+)", run("ldd", prefix / file))
     assert found
-    assert [path for path in found if not path.startswith(("/lib", "/usr/"))] == []
+    others = {os.path.basename(path) for path in found if not path.startswith(("/lib", "/usr/"))}
+    assert others <= {"libstdc++.so.6", "libgcc_s.so.1"}  # The compiler's own may lie elsewhere.
+    assert not re.search("RPATH|RUNPATH", run("readelf", "--dynamic", prefix / file))
 
 
 def test_the_tool_and_the_package_have_one_version(run, prefix):
