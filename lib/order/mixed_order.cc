@@ -17,25 +17,25 @@ namespace {
 
 constexpr std::int64_t kChunk = 1024;
 
-// Of a node's first `draws`, those that go left: draws * share / 2^64, rounded. It multiplies halves, as vectors can.
-// The draws are below 2^62 and the share at most 2^63, so the middle sum cannot overflow.
+// draws * share / 2^64, plus a half. Its whole part counts those of a node's first `draws` that go left.
+Uint128 scaled(std::uint64_t draws, std::uint64_t share) { return Uint128{draws} * share + (std::uint64_t{1} << 63); }
+
 std::int64_t left_count(std::uint64_t draws, std::uint64_t share) {
-  const std::uint64_t middle = times_low_halves(draws >> 32, share) + times_low_halves(draws, share >> 32) +
-                               (times_low_halves(draws, share) >> 32) + (std::uint64_t{1} << 31);
-  return static_cast<std::int64_t>(times_low_halves(draws >> 32, share >> 32) + (middle >> 32));
+  return static_cast<std::int64_t>(scaled(draws, share) >> 64);
 }
 
 // `sides` has the rows of a node's left side, then those of its right. They take turns in `rows`.
 void interleave(std::int64_t first, std::uint64_t share, std::int64_t lefts, const std::int64_t* sides,
                 std::span<std::int64_t> rows) {
-  vectorized_integers([=, base = left_count(first, share)] {
-    for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
-      const std::int64_t before = left_count(first + i, share);
-      rows[i] = left_count(first + i + 1, share) > before ? before - base : lefts + i - (before - base);
-    }
-  });
+  auto fraction = static_cast<std::uint64_t>(scaled(first, share));
+  std::int64_t left = 0;
 #pragma GCC unroll 4
-  for (std::int64_t& row : rows) row = sides[row];
+  for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
+    const bool goes_left = __builtin_add_overflow(fraction, share, &fraction);
+    const std::int64_t right = lefts + i - left;
+    rows[i] = sides[right ^ ((right ^ left) & -std::int64_t{goes_left})];  // No branch to mispredict.
+    left += std::int64_t{goes_left};
+  }
 }
 
 bool are_consecutive(std::span<const std::int64_t> positions) {

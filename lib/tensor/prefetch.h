@@ -24,13 +24,14 @@ struct IndexedArray {
   void prefetch(std::span<const std::int64_t> indices) const {
     if (first == nullptr) return;
     for (const std::int64_t index : indices) {
-      __builtin_prefetch(first + index * entry_size, 0, 2);
+      __builtin_prefetch(first + (index >> shift) * entry_size, 0, 2);
       asm volatile("");
     }
   }
 
   const std::byte* first = nullptr;  // Null if there is none.
   std::size_t entry_size = 0;
+  int shift = 0;  // An entry serves 2^shift indices.
 };
 
 }  // namespace stoker

@@ -297,6 +297,35 @@ TEST_CASE("a list of rows is kept exactly, however far apart they lie") {
   }
 }
 
+TEST_CASE("a rising list of rows is kept exactly, at any density and with a gap of any width") {
+  Folder folder;
+  const Dataset data = Dataset::concat(std::vector(200, folder.numbered(1009).select({"id"})));
+  const auto check = [&](const Rows& rows) {
+    Rows ids = rows;
+    for (std::int64_t& id : ids) id %= 1009;
+    const Dataset taken = data.take(rows);
+    REQUIRE(std::ranges::equal(taken.columns(0, taken.size())[0].second.bytes(), std::as_bytes(std::span(ids))));
+  };
+  std::mt19937_64 random(1);
+  for (const int percent : {100, 90, 80, 60, 40, 25, 10}) {
+    Rows rows;
+    for (std::int64_t row = 7; rows.size() < 9001; ++row) {
+      if (std::cmp_less(random() % 100, percent)) rows.push_back(row);
+    }
+    check(rows);
+  }
+  // Inside a word of bits, and between two.
+  for (const std::int64_t before : {3, 32}) {
+    for (const std::int64_t least_gap : {-1, 8140, 16330, 32720}) {
+      for (std::int64_t gap = least_gap; gap < least_gap + 64; ++gap) {
+        Rows rows(70);
+        for (std::int64_t i = 0; i < std::ssize(rows); ++i) rows[i] = i < before ? i : i + gap;
+        check(rows);
+      }
+    }
+  }
+}
+
 TEST_CASE("windows over documents of one length are right across shards and gaps, in every epoch") {
   std::vector<TensorMap> rows;
   rows.reserve(40);
