@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <numeric>
+#include <ranges>
 
+#include "lib/dataset/merged_list.h"
 #include "lib/dataset/table.h"
 #include "lib/storage/boundaries.h"
 #include "lib/storage/digest.h"
@@ -29,6 +32,7 @@ class ConcatTable final : public Table {
       : Table(boundaries.total(), std::move(schema), std::move(metadata)),
         parts_(std::move(parts)),
         boundaries_(std::move(boundaries)),
+        listed_(this->schema().size()),
         whole_digests_(this->schema().size()),
         mean_bytes_(this->schema().size()) {
     for (const Part& part : parts_) {
@@ -70,21 +74,19 @@ class ConcatTable final : public Table {
   }
 
   Runs find_runs(std::size_t field) const override {
-    // Neither repeating a dataset nor joining one part at a time may take much memory.
-    constexpr std::size_t kMostRuns = 1 << 16;
-    constexpr int kDeepest = 4;
-    if (join_depth_ > kDeepest) return {};
-    std::size_t count = 0;
-    for (const Part& part : parts_) {
-      const RowArrays* theirs = part.table->arrays(part.fields[field]);
-      count += theirs != nullptr ? theirs->runs().size() : 0;
-      if ((theirs == nullptr && part.table->size() > 0) || count > kMostRuns) return {};
-    }
-    Runs runs;
-    for (const Part& part : parts_) {
-      if (const RowArrays* theirs = part.table->arrays(part.fields[field])) runs.append_range(theirs->runs());
-    }
-    return runs;
+    const auto own_arrays = [](const Table& table, std::size_t theirs) { return Route{nullptr, table.arrays(theirs)}; };
+    return runs_of(routes_of_parts(field, own_arrays));
+  }
+
+  Route route(std::size_t field) const override {
+    if (const RowArrays* known = listed_[field].get()) return {merged_.made(), known};
+    if (const RowArrays* own = arrays(field)) return {nullptr, own};
+    if (!schema()[field].shape.is_fixed() || size() > MergedList::kMostRows) return {};
+    const std::vector<Route> theirs = routes_of_parts(field, std::mem_fn(&Table::route));
+    if (theirs.empty()) return {};
+    const MergedList::Lists lists(std::from_range, theirs | std::views::transform(&Route::list));
+    const RowList* list = merged_.get(lists, size(), [&] { return rows_along(theirs); });
+    return list != nullptr ? Route{list, listed_[field].keep(runs_of(theirs), schema()[field])} : Route();
   }
 
   std::vector<Origin> origins(std::size_t field) const override {
@@ -109,6 +111,45 @@ class ConcatTable final : public Table {
   double mean_bytes(std::size_t field) const override { return mean_bytes_[field]; }
 
  private:
+  // One for each part, or none unless all that have rows have arrays.
+  std::vector<Route> routes_of_parts(std::size_t field, const auto& route_of) const {
+    // Neither repeating a dataset nor joining one part at a time may take much memory.
+    constexpr std::size_t kMostRuns = 1 << 16;
+    constexpr int kDeepest = 4;
+    if (join_depth_ > kDeepest) return {};
+    std::vector<Route> routes;
+    std::size_t runs = 0;
+    for (const Part& part : parts_) {
+      const Route route = route_of(*part.table, part.fields[field]);
+      runs += route.arrays != nullptr ? route.arrays->runs().size() : 0;
+      if ((route.arrays == nullptr && part.table->size() > 0) || runs > kMostRuns) return {};
+      routes.push_back(route);
+    }
+    return routes;
+  }
+
+  static Runs runs_of(const std::vector<Route>& routes) {
+    Runs runs;
+    for (const Route& route : routes) {
+      if (route.arrays != nullptr) runs.append_range(route.arrays->runs());
+    }
+    return runs;
+  }
+
+  // Where each row lies in the runs of the parts' routes.
+  std::vector<std::int64_t> rows_along(const std::vector<Route>& routes) const {
+    std::vector<std::int64_t> rows(size());
+    std::int64_t before = 0;
+    for (std::size_t p = 0; p < parts_.size(); ++p) {
+      const std::span some = std::span(rows).subspan(boundaries_.start(p), parts_[p].table->size());
+      std::ranges::iota(some, 0);
+      if (routes[p].list != nullptr) routes[p].list->look_up(some, some);
+      for (std::int64_t& row : some) row += before;
+      before += routes[p].arrays != nullptr ? routes[p].arrays->size() : 0;
+    }
+    return rows;
+  }
+
   static void scatter(const Field& field, const Cells& from, const std::size_t* places, Cells& to) {
     for (std::size_t i = 0; i < from.cells.size(); ++i) to.cells[places[i]] = from.cells[i];
     for (std::size_t i = 0; i < from.cells.size() && !to.dims.empty(); ++i) {
@@ -120,6 +161,8 @@ class ConcatTable final : public Table {
   std::vector<Part> parts_;
   Boundaries boundaries_;
   int join_depth_ = 0;
+  MergedList merged_;
+  std::vector<KeptArrays> listed_;  // What that list points into, for each field.
   // These are kept, since a table that is repeated at several levels would be asked exponentially often.
   mutable std::vector<std::atomic<std::uint64_t>> whole_digests_;  // 0 until known.
   std::vector<double> mean_bytes_;

@@ -1,6 +1,7 @@
 #include "lib/dataset/row_arrays.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "lib/tensor/gather.h"
@@ -71,6 +72,13 @@ const std::byte* RowArrays::unbroken(std::int64_t first, std::int64_t last) cons
   const std::size_t run = boundaries_.find(first);
   const bool has_gap = last >= boundaries_.start(run + 1) || std::cmp_not_equal(runs_[run].stride, value_size_);
   return has_gap && last > first ? nullptr : addresses()(first);
+}
+
+const RowArrays* KeptArrays::keep(Runs runs, const Field& field) const {
+  if (runs.empty()) return nullptr;
+  auto made = std::make_unique<RowArrays>(std::move(runs), byte_size(field.dtype, field.shape));
+  const RowArrays* known = nullptr;
+  return arrays_.compare_exchange_strong(known, made.get()) ? made.release() : known;
 }
 
 }  // namespace stoker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -26,6 +27,7 @@ class RowArrays {
  public:
   RowArrays(Runs runs, std::uint64_t value_size);
 
+  std::int64_t size() const { return boundaries_.total(); }
   const Runs& runs() const { return runs_; }
   Runs runs_of(const Slice& slice) const;
 
@@ -50,6 +52,19 @@ class RowArrays {
   Boundaries boundaries_;
   std::vector<Shortcut> shortcuts_;
   std::uint64_t value_size_;
+};
+
+// A place for arrays that any thread may be the first to find.
+class KeptArrays {
+ public:
+  ~KeptArrays() { delete get(); }
+
+  const RowArrays* get() const { return arrays_.load(std::memory_order_acquire); }
+  // Returns those that it keeps from now on, or null if there are no runs.
+  const RowArrays* keep(Runs runs, const Field& field) const;
+
+ private:
+  mutable std::atomic<const RowArrays*> arrays_{nullptr};
 };
 
 }  // namespace stoker

@@ -84,8 +84,7 @@ bool RowList::store_as_bits(std::span<const std::int64_t> rows, int shift) {
   return true;
 }
 
-void RowList::look_up(std::span<const std::int64_t> indices, std::vector<std::int64_t>& rows) const {
-  rows.resize(indices.size());
+void RowList::look_up(std::span<const std::int64_t> indices, std::span<std::int64_t> rows) const {
   if (shift_ > 0) return look_up_bits(least_.data(), entries(), indices, rows.data());
   with_layout([&]<typename T>(T, auto origin) {
     std::ranges::transform(indices, rows.begin(), [origin, first = entries().first](std::size_t index) {

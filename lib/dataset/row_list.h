@@ -18,8 +18,8 @@ class RowList {
  public:
   explicit RowList(std::span<const std::int64_t> rows);
 
-  // Fills `rows` with those that stand at these indices. Prefetch their entries first.
-  void look_up(std::span<const std::int64_t> indices, std::vector<std::int64_t>& rows) const;
+  // Fills `rows` with those that stand at these indices, and may be the same memory. Prefetch their entries first.
+  void look_up(std::span<const std::int64_t> indices, std::span<std::int64_t> rows) const;
   IndexedArray entries() const { return {entries_.bytes().data(), entry_size_, shift_}; }
 
  private:

@@ -1,15 +1,10 @@
 #include "lib/dataset/table.h"
 
-#include <memory>
 #include <set>
 
 #include "lib/tensor/message.h"
 
 namespace stoker {
-
-Table::~Table() {
-  for (const RowArrays* arrays : arrays_) delete arrays;
-}
 
 void Table::locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
                    Pins& pins) const {
@@ -29,12 +24,9 @@ void Table::locate(std::span<const std::int64_t> rows, std::span<const std::size
 }
 
 const RowArrays* Table::arrays(std::size_t field) const {
-  const RowArrays* known = arrays_[field].load(std::memory_order_acquire);
+  const RowArrays* known = arrays_[field].get();
   if (known != nullptr || !schema_[field].shape.is_fixed()) return known;
-  Runs runs = find_runs(field);
-  if (runs.empty()) return nullptr;
-  auto made = std::make_unique<RowArrays>(std::move(runs), byte_size(schema_[field].dtype, schema_[field].shape));
-  return arrays_[field].compare_exchange_strong(known, made.get()) ? made.release() : known;
+  return arrays_[field].keep(find_runs(field), schema_[field]);
 }
 
 Table::Footprint Table::footprint() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -20,11 +19,10 @@ class Table {
  public:
   // A field of another table.
   using Origin = std::pair<const Table*, std::size_t>;
-  // The same values as one of this table's fields has, where they may have arrays although it does not.
+  // How a field's values are reached with no cells.
   struct Route {
-    const RowList* list;  // From this table's rows to that one's. Null if they are the same.
-    const Table* table;
-    std::size_t field;
+    const RowList* list = nullptr;  // From this table's rows to the arrays'. Null if they are the same.
+    const RowArrays* arrays = nullptr;
   };
   // Of the stored fields that a table takes rows from, whole.
   struct Footprint {
@@ -37,7 +35,7 @@ class Table {
       : size_(size), schema_(std::move(schema)), metadata_(std::move(metadata)), arrays_(schema_.size()) {}
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
-  virtual ~Table();
+  virtual ~Table() = default;
 
   std::int64_t size() const { return size_; }
   const Schema& schema() const { return schema_; }
@@ -48,7 +46,8 @@ class Table {
               Pins& pins) const;
   // Null until the field is plain, of one size and all checked. It lives as long as the table.
   const RowArrays* arrays(std::size_t field) const;
-  virtual Route route(std::size_t field) const { return {nullptr, this, field}; }
+  // Empty until the fields under it have arrays. It is asked for each batch, and the first may take a step a row.
+  virtual Route route(std::size_t field) const { return {nullptr, arrays(field)}; }
   // Of the first `rows` rows; see digest.h.
   virtual std::uint64_t digest(std::size_t field, std::int64_t rows) const = 0;
   // About how large a row's value is, once decoded. It does not depend on shards or codecs.
@@ -73,7 +72,7 @@ class Table {
   std::int64_t size_;
   Schema schema_;
   Metadata metadata_;
-  mutable std::vector<std::atomic<const RowArrays*>> arrays_;
+  std::vector<KeptArrays> arrays_;
 };
 
 }  // namespace stoker

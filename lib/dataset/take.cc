@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <ranges>
 
+#include "lib/dataset/merged_list.h"
 #include "lib/dataset/row_list.h"
 #include "lib/dataset/table.h"
 #include "lib/storage/digest.h"
@@ -85,19 +87,26 @@ class ListTable final : public RowsTable {
   }
   Route route(std::size_t field) const override {
     const Route theirs = source().route(field);
-    return theirs.list == nullptr ? Route{&list_, theirs.table, theirs.field} : Table::route(field);
+    if (theirs.list == nullptr) return theirs.arrays != nullptr ? Route{&list_, theirs.arrays} : Route();
+    const RowList* both = merged_.get({theirs.list}, size(), [&] {
+      std::vector<std::int64_t> rows(std::from_range, std::views::iota(std::int64_t{0}, size()));
+      for (const RowList* list : {&list_, theirs.list}) list->look_up(rows, rows);
+      return rows;
+    });
+    return both != nullptr ? Route{both, theirs.arrays} : Route();
   }
 
  private:
   void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
                    Pins& pins) const override {
-    std::vector<std::int64_t> theirs;
+    std::vector<std::int64_t> theirs(rows.size());
     list_.entries().prefetch(rows);
     list_.look_up(rows, theirs);
     source().locate(theirs, fields, out, pins);
   }
 
   RowList list_;
+  MergedList merged_;
   std::int64_t end_;
   std::uint64_t hash_;
 };

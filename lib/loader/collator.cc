@@ -28,7 +28,6 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
     field_groups_.back().push_back(actions_.size());
     if (plans_.size() >= kLeastFieldsOfWide && idle_batches > 0)
       field_pools_.emplace_back(idle_batches, kSmallestPooledOfWide);
-    routes_.push_back(table_->route(actions_.size()));
 
     const bool for_stage = std::ranges::contains(left_to_stages, plan.field.name);
     const bool by_options = plan.pad || plan.fill || plan.layout == FieldPlan::Layout::flat;
@@ -45,6 +44,11 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
 void Collator::close_pools() const {
   pool_.close();
   for (const BufferPool& pool : field_pools_) pool.close();
+}
+
+IndexedArray Collator::row_list() const {
+  const RowList* list = plans_.empty() ? nullptr : route_of(0).list;
+  return list != nullptr ? list->entries() : IndexedArray();
 }
 
 void Collator::collate(BatchData& batch, bool warm, const Copies& read_ahead, Stopwatch& stopwatch,
@@ -73,18 +77,18 @@ void Collator::collate(BatchData& batch, bool warm, const Copies& read_ahead, St
 
 // Stacks the field straight from its arrays, if it has some. Returns the bytes that it copied.
 std::uint64_t Collator::gather_field(std::size_t field, Listed& listed, BatchData& batch) const {
-  const Table::Route& route = routes_[field];
-  const RowArrays* arrays = actions_[field] == Action::gather ? route.table->arrays(route.field) : nullptr;
-  if (arrays == nullptr) return 0;
+  const Table::Route route = route_of(field);
+  if (route.arrays == nullptr) return 0;
   if (route.list != nullptr && std::exchange(listed.list, route.list) != route.list) {
-    if (route.list != routes_[0].list) route.list->entries().prefetch(batch.rows);
+    if (field > 0) route.list->entries().prefetch(batch.rows);
+    listed.rows.resize(batch.rows.size());
     route.list->look_up(batch.rows, listed.rows);
   }
   const Field& stored = plans_[field].field;
   Tensor& stacked = batch.entries[field].tensor;
   stacked = allocate(stored.dtype, stored.shape.stacked(std::ssize(batch.rows)), pool_of(plans_[field]));
   const std::span<std::byte> out = stacked.mutable_bytes();
-  arrays->gather(route.list != nullptr ? listed.rows : batch.rows, out.data());
+  route.arrays->gather(route.list != nullptr ? listed.rows : batch.rows, out.data());
   return out.size();
 }
 

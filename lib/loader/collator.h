@@ -35,10 +35,8 @@ class Collator {
   // All the fields, in groups that are located together.
   const std::vector<std::vector<std::size_t>>& field_groups() const { return field_groups_; }
 
-  // What locating a batch's rows reads first, if that is a list.
-  IndexedArray row_list() const {
-    return routes_.empty() || routes_[0].list == nullptr ? IndexedArray() : routes_[0].list->entries();
-  }
+  // What stacking a batch's rows reads first, if that is a list.
+  IndexedArray row_list() const;
 
   // Whether a batch gets the field's values in memory of its own.
   bool copies(std::size_t field) const { return actions_[field] != Action::view; }
@@ -56,6 +54,9 @@ class Collator {
     std::vector<std::int64_t> rows;
   };
 
+  Table::Route route_of(std::size_t field) const {
+    return actions_[field] == Action::gather ? table_->route(field) : Table::Route();
+  }
   std::uint64_t gather_field(std::size_t field, Listed& listed, BatchData& batch) const;
   void locate_and_collate(std::span<const std::size_t> fields, BatchData& batch, bool warm, const Copies& read_ahead,
                           Stopwatch& stopwatch, BatchCosts& costs) const;
@@ -64,7 +65,6 @@ class Collator {
   std::shared_ptr<const Table> table_;
   std::vector<FieldPlan> plans_;
   std::vector<Action> actions_;
-  std::vector<Table::Route> routes_;
   std::vector<std::vector<std::size_t>> field_groups_;
   BufferPool pool_;
   std::deque<BufferPool> field_pools_;  // Only for a wide table.

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "tests/support/fixtures.h"
@@ -234,9 +235,10 @@ TEST_CASE("random stacks of views agree with a list, before their pages are chec
   std::iota(all[0].ids.begin(), all[0].ids.end(), 0);
   for (int i = 0; i < 80; ++i) all.push_back(derived(all[below(std::ssize(all))], all[below(std::ssize(all))]));
   std::ranges::reverse(all);
-  for (int round = 0; round < 2; ++round) {
+  for (const Collate collate : {Collate::views, Collate::stack, Collate::views}) {
+    const LoaderOptions options{.batch_size = 500, .shuffle = Shuffle::global, .collate = collate};
     for (const auto& [view, ids] : all) {
-      for (const Batch& batch : epoch_of(view, {.batch_size = 500, .shuffle = Shuffle::global, .threads = 1})) {
+      for (const Batch& batch : epoch_of(view, options)) {
         Rows expected;
         for (const std::int64_t row : batch.indices()) expected.push_back(ids[row]);
         REQUIRE(batch.tensor("id") == Tensor::of(expected));
@@ -278,6 +280,28 @@ TEST_CASE("long lists side by side stack the right values, of any size and in an
         for (const std::int64_t row : batch.indices())
           expected.append(columns[f].second, lists[f / 2 % 3][row] % kRows, 1);
         REQUIRE(std::ranges::equal(batch.tensor(columns[f].first).bytes(), expected.bytes()));
+      }
+    }
+  }
+}
+
+TEST_CASE("fields with different lists stack the right values under one join or list") {
+  Folder folder;
+  const Tensor numbers = Tensor::of(Rows(std::from_range, std::views::iota(0, 3000)));
+  Writer(folder.path / "data", {.shard_size = 10'000})
+      .commit(
+          Columns{{"a", Column::stacked(numbers)}, {"b", Column::stacked(numbers)}, {"c", Column::stacked(numbers)}});
+  const Dataset stored = Dataset::open(folder.path / "data");
+  const std::vector halves = stored.split({0.5, 0.5});
+  const Dataset zipped = Dataset::zip({halves[0].select({"a", "c"}), halves[1].select({"b"})}).select({"a", "b", "c"});
+  const Dataset joined = Dataset::concat({zipped, stored.take(Rows{}), stored, zipped});
+  for (const Dataset& view : {joined, zipped.split({0.7, 0.3})[0], joined.split({0.7, 0.3})[0]}) {
+    for (int epoch = 0; epoch < 2; ++epoch) {
+      for (const Batch& batch :
+           epoch_of(view, {.batch_size = 100, .shuffle = Shuffle::global, .collate = Collate::stack})) {
+        for (std::size_t i = 0; i < batch.size(); ++i) {
+          for (const char* name : {"a", "b", "c"}) REQUIRE(batch[i][name] == view[batch.indices()[i]][name]);
+        }
       }
     }
   }
