@@ -73,6 +73,12 @@ class ConcatTable final : public Table {
     }
   }
 
+  Cell locate_run(std::int64_t first, std::int64_t count, std::size_t field, Pins& pins) const override {
+    const std::size_t p = boundaries_.find(first);
+    if (first + count > boundaries_.start(p + 1)) return {};
+    return parts_[p].table->locate_run(first - boundaries_.start(p), count, parts_[p].fields[field], pins);
+  }
+
   Runs find_runs(std::size_t field) const override {
     const auto own_arrays = [](const Table& table, std::size_t theirs) { return Route{nullptr, table.arrays(theirs)}; };
     return runs_of(routes_of_parts(field, own_arrays));

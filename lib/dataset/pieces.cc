@@ -36,8 +36,6 @@ class PieceSource final : public CellSource {
     });
   }
 
-  void read_ahead(const Cell& /*cell*/) const override {}
-
  private:
   // Calls `use` with the part of each piece that lies in the range.
   template <typename Use>

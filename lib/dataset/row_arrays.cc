@@ -48,7 +48,8 @@ void RowArrays::locate(std::span<const std::int64_t> rows, std::span<Cell> out) 
 
 void RowArrays::gather(std::span<const std::int64_t> rows, std::byte* out) const {
   stoker::gather(
-      rows.size(), value_size_, [address = addresses(), rows](std::size_t i) { return address(rows[i]); }, out);
+      rows.size(), value_size_, [address = addresses(), rows](std::size_t i) { return address(rows[i]); }, out,
+      outgrows_cache(rows.size() * value_size_));
 }
 
 const std::byte* RowArrays::search(std::int64_t row) const {

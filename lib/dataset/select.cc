@@ -29,6 +29,9 @@ class FieldsTable final : public Table {
     }
   }
 
+  Cell locate_run(std::int64_t first, std::int64_t count, std::size_t field, Pins& pins) const override {
+    return sources_[field].table->locate_run(first, count, sources_[field].field, pins);
+  }
   Runs find_runs(std::size_t field) const override {
     const RowArrays* theirs = sources_[field].table->arrays(sources_[field].field);
     return theirs != nullptr ? theirs->runs() : Runs();

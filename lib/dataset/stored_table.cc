@@ -43,6 +43,13 @@ class StoredTable final : public Table {
     }
   }
 
+  Cell locate_run(std::int64_t first, std::int64_t count, std::size_t field, Pins& pins) const override {
+    const std::size_t ordinal = boundaries_.find(first);
+    if (first + count > boundaries_.start(ordinal + 1)) return {};
+    const ShardColumn* column = shards_.get(ordinal, pins).column(field);
+    return column != nullptr ? column->locate_run(first - boundaries_.start(ordinal), count) : Cell{};
+  }
+
   Runs find_runs(std::size_t field) const override {
     const std::size_t shards = manifest_.shards.size();
     const std::size_t known = shards_with_arrays_[field];

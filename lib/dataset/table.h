@@ -44,6 +44,10 @@ class Table {
   // Fills out[i] for fields[i]. The rows must be in range. The cells are valid while the table and the pins are.
   void locate(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
               Pins& pins) const;
+  // These consecutive rows as one cell, if the field is plain and of one size and they lie end to end. Otherwise none.
+  virtual Cell locate_run(std::int64_t /*first*/, std::int64_t /*count*/, std::size_t /*field*/, Pins& /*pins*/) const {
+    return {};
+  }
   // Null until the field is plain, of one size and all checked. It lives as long as the table.
   const RowArrays* arrays(std::size_t field) const;
   // Empty until the fields under it have arrays. It is asked for each batch, and the first may take a step a row.

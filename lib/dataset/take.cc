@@ -58,6 +58,9 @@ class SliceTable final : public RowsTable {
     if (slice_.first == 0 && slice_.step == 1) return prefix;
     return derive_digest(prefix, message("slice ", slice_.first, ' ', rows, ' ', slice_.step));
   }
+  Cell locate_run(std::int64_t first, std::int64_t count, std::size_t field, Pins& pins) const override {
+    return slice_.step == 1 ? source().locate_run(slice_.first + first, count, field, pins) : Cell{};
+  }
 
  private:
   void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,

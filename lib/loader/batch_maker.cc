@@ -46,7 +46,7 @@ Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shar
     stopwatch.charge(costs.order, data->rows.size() * sizeof(std::int64_t));
 
     const Lookahead::Fetched fetched = lookahead->before(step, poll);
-    collator->collate(*data, !fetched.start && step >= warm_from, fetched.copies, stopwatch, costs);
+    collator->collate(*data, !fetched.is_cold && step >= warm_from, fetched.copies, stopwatch, costs);
     lookahead->after(step, fetched, stopwatch.total(), costs.disk);
 
     MadeBatch made{Batch(std::move(data)), costs.decode.bytes + costs.collate.bytes, costs};

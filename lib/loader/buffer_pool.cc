@@ -90,6 +90,12 @@ Blob BufferPool::acquire(std::size_t size) const {
   return Blob(std::shared_ptr<std::byte>(lease, lease->buffer.memory.data()));
 }
 
+void BufferPool::keep_at_least(std::size_t most_idle) const {
+  if (shelf_->inherited()) return;
+  const std::scoped_lock lock(shelf_->mutex);
+  shelf_->most_idle = std::max(shelf_->most_idle, most_idle);
+}
+
 void BufferPool::close() const {
   if (shelf_->inherited()) {
     // A thread of the parent may have been changing the shelf, so it must never be destroyed.

@@ -20,6 +20,8 @@ class BufferPool {
 
   // Uninitialized, and aligned to 64 bytes.
   Blob acquire(std::size_t size) const;
+  // Raises the number of idle buffers that it keeps.
+  void keep_at_least(std::size_t most_idle) const;
   // Frees the idle buffers, and from now on each that comes back.
   void close() const;
 

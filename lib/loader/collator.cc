@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "lib/loader/stacking.h"
+#include "lib/order/sequence.h"
+#include "lib/tensor/gather.h"
+#include "stoker/error.h"
 
 namespace stoker {
 namespace {
@@ -15,6 +19,8 @@ constexpr std::size_t kGroupSize = 8;
 // of them would be slow to search.
 constexpr std::size_t kLeastFieldsOfWide = 32;
 constexpr std::size_t kSmallestPooledOfWide = 1 << 10;
+
+bool is_run(std::span<const std::int64_t> rows) { return rows.size() > 1 && are_consecutive(rows); }
 
 }  // namespace
 
@@ -43,6 +49,7 @@ Collator::Collator(std::shared_ptr<const Table> table, const CollateOptions& opt
 
 void Collator::close_pools() const {
   pool_.close();
+  reading_pool_.close();
   for (const BufferPool& pool : field_pools_) pool.close();
 }
 
@@ -52,16 +59,19 @@ IndexedArray Collator::row_list() const {
 }
 
 void Collator::collate(BatchData& batch, bool warm, const Copies& read_ahead, Stopwatch& stopwatch,
-                       BatchCosts& costs) const {
+                       BatchCosts& costs) const try {
   batch.entries.resize(plans_.size());
   batch.stored.resize(plans_.size());
   thread_local Listed listed;
   listed.list = nullptr;
+  const bool consecutive = is_run(batch.rows);
   std::uint64_t gathered = 0;
   for (std::size_t field = 0; field < plans_.size(); ++field) {
     batch.stored[field].plan = &plans_[field];
     batch.entries[field].name = plans_[field].field.name;
-    if (read_ahead.empty()) gathered += gather_field(field, listed, batch);
+    if (consecutive) copy_run(field, read_ahead, batch);
+    if (read_ahead.empty() && !batch.entries[field].tensor.defined()) gather_field(field, listed, batch);
+    gathered += batch.entries[field].tensor.bytes().size();
   }
   if (gathered > 0) stopwatch.charge(costs.collate, gathered);
   costs.fetch.bytes += gathered;
@@ -73,12 +83,37 @@ void Collator::collate(BatchData& batch, bool warm, const Copies& read_ahead, St
     if (!missing.empty()) locate_and_collate(missing, batch, warm, read_ahead, stopwatch, costs);
   }
   if (!batch.pins.empty() && !std::ranges::contains(actions_, Action::view)) batch.pins.clear();
+} catch (const DirectPages::Unsound&) {
+  batch.entries.clear();
+  batch.stored.clear();
+  collate(batch, warm, {}, stopwatch, costs);
 }
 
-// Stacks the field straight from its arrays, if it has some. Returns the bytes that it copied.
-std::uint64_t Collator::gather_field(std::size_t field, Listed& listed, BatchData& batch) const {
+bool Collator::copies_as_run(std::span<const std::int64_t> rows) const {
+  Pins pins;
+  return is_run(rows) && std::ranges::all_of(std::views::iota(0UZ, plans_.size()), [&](std::size_t field) {
+           return actions_[field] == Action::gather && table_->locate_run(rows[0], 1, field, pins).present();
+         });
+}
+
+// Stacks the field of consecutive rows with one copy, if they lie end to end.
+void Collator::copy_run(std::size_t field, const Copies& read_ahead, BatchData& batch) const try {
+  if (actions_[field] != Action::gather) return;
+  Pins pins;
+  Cell run = table_->locate_run(batch.rows[0], std::ssize(batch.rows), field, pins);
+  if (!run.present()) return;
+  for (const auto& pages : read_ahead) pages->redirect({&run, 1});
+  const Field& stored = plans_[field].field;
+  Tensor stacked = allocate(stored.dtype, stored.shape.stacked(std::ssize(batch.rows)), pool_of(plans_[field]));
+  copy_and_check(run, stacked.mutable_bytes().data(), outgrows_cache(run.size));
+  batch.entries[field].tensor = std::move(stacked);
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): taking the rows one by one names the one at fault.
+}
+
+// Stacks the field straight from its arrays, if it has some.
+void Collator::gather_field(std::size_t field, Listed& listed, BatchData& batch) const {
   const Table::Route route = route_of(field);
-  if (route.arrays == nullptr) return 0;
+  if (route.arrays == nullptr) return;
   if (route.list != nullptr && std::exchange(listed.list, route.list) != route.list) {
     if (field > 0) route.list->entries().prefetch(batch.rows);
     listed.rows.resize(batch.rows.size());
@@ -87,9 +122,7 @@ std::uint64_t Collator::gather_field(std::size_t field, Listed& listed, BatchDat
   const Field& stored = plans_[field].field;
   Tensor& stacked = batch.entries[field].tensor;
   stacked = allocate(stored.dtype, stored.shape.stacked(std::ssize(batch.rows)), pool_of(plans_[field]));
-  const std::span<std::byte> out = stacked.mutable_bytes();
-  route.arrays->gather(route.list != nullptr ? listed.rows : batch.rows, out.data());
-  return out.size();
+  route.arrays->gather(route.list != nullptr ? listed.rows : batch.rows, stacked.mutable_bytes().data());
 }
 
 void Collator::locate_and_collate(std::span<const std::size_t> fields, BatchData& batch, bool warm,
@@ -100,7 +133,8 @@ void Collator::locate_and_collate(std::span<const std::size_t> fields, BatchData
   std::array<bool, kGroupSize> decodes{};
   for (std::size_t i = 0; i < fields.size(); ++i) {
     for (const auto& pages : read_ahead) {
-      if (copies(fields[i])) pages->redirect(located[i]);
+      if (copies(fields[i])) pages->redirect(located[i].cells);
+      located[i].settled = false;
     }
     decodes[i] = check_cells(located[i], copies(fields[i]), warm);
   }

@@ -30,6 +30,8 @@ class Collator {
   const BufferPool& pool_of(const FieldPlan& plan) const {
     return field_pools_.empty() ? pool_ : field_pools_[&plan - plans_.data()];
   }
+  // For reads past the cache. Among those of batches, their buffers would be dropped before their next turn.
+  const BufferPool& reading_pool() const { return reading_pool_; }
   // Frees the idle buffers, and from now on each that comes back.
   void close_pools() const;
   // All the fields, in groups that are located together.
@@ -40,6 +42,8 @@ class Collator {
 
   // Whether a batch gets the field's values in memory of its own.
   bool copies(std::size_t field) const { return actions_[field] != Action::view; }
+  // Whether batches like this one take one copy for each field, unless they cross a shard's end.
+  bool copies_as_run(std::span<const std::int64_t> rows) const;
 
   // Fills in the fields of the batch's rows. `warm` says that a pass is under way, and has found its data in memory.
   // What it copies, it takes from `read_ahead` if it is there.
@@ -57,7 +61,8 @@ class Collator {
   Table::Route route_of(std::size_t field) const {
     return actions_[field] == Action::gather ? table_->route(field) : Table::Route();
   }
-  std::uint64_t gather_field(std::size_t field, Listed& listed, BatchData& batch) const;
+  void copy_run(std::size_t field, const Copies& read_ahead, BatchData& batch) const;
+  void gather_field(std::size_t field, Listed& listed, BatchData& batch) const;
   void locate_and_collate(std::span<const std::size_t> fields, BatchData& batch, bool warm, const Copies& read_ahead,
                           Stopwatch& stopwatch, BatchCosts& costs) const;
   std::uint64_t collate_field(std::size_t field, Cells& cells, BatchData& batch) const;
@@ -67,6 +72,7 @@ class Collator {
   std::vector<Action> actions_;
   std::vector<std::vector<std::size_t>> field_groups_;
   BufferPool pool_;
+  BufferPool reading_pool_{0};
   std::deque<BufferPool> field_pools_;  // Only for a wide table.
 };
 

@@ -41,16 +41,19 @@ Lookahead::Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<c
 
 Lookahead::Fetched Lookahead::before(std::int64_t step, const std::function<void()>& poll) {
   if (!cold_.load(std::memory_order_relaxed)) return {};
-  const Usage start = Usage::now();
   start_units(step);
+  const std::int64_t unit = units_->last_of(step);
+  const bool is_read = planning_.is_done(unit) && readers_.is_done(unit);
+  const auto start = !is_read || was_slow_ || bytes_uncharged_ > 0 ? std::optional(Usage::now()) : std::nullopt;
   for (Readers* threads : {&planning_, &readers_}) {
-    while (!threads->wait_for(units_->last_of(step), 20ms)) poll();
+    while (!is_read && !threads->wait_for(unit, 20ms)) poll();
   }
-  return {start, copies_for(step)};
+  return {true, start, copies_for(step)};
 }
 
 void Lookahead::after(std::int64_t step, const Fetched& fetched, Clock::duration elapsed, Cost& disk) {
   const std::optional<Usage>& start = fetched.start;
+  if (const bool slow = elapsed >= kSuspiciouslySlow; fetched.is_cold && slow != was_slow_) was_slow_ = slow;
   if (!start && elapsed < kSuspiciouslySlow && step % kStepsBetweenLooks != 0) return;
   const Usage end = Usage::now();
   if (has_faulted(end)) cold_ = true;
@@ -99,11 +102,13 @@ void Lookahead::plan_unit(std::int64_t unit) {
   ReadPlanner::Reads reads = planner_->plan(unit, [this] {
     if (ending_) throw std::runtime_error("the pass has stopped");
   });
+  for (Readers::Job& job : reads.jobs) job = counting_reads(std::move(job));
   if (reads.direct) {
+    for (std::size_t i = 0; i < reads.direct->size(); ++i)
+      reads.jobs.emplace_back([this, pages = reads.direct, i] { count_read(pages->read(i)); });
     const std::scoped_lock lock(mutex_);
     copies_[unit] = std::move(reads.direct);
   }
-  for (Readers::Job& job : reads.jobs) job = counting_reads(std::move(job));
   readers_.start(unit, std::move(reads.jobs), planner_->threads());
   if (++units_without_reads_ > 2 * units_->ahead() + 2) {
     units_without_reads_ = 0;
@@ -115,12 +120,15 @@ Readers::Job Lookahead::counting_reads(Readers::Job job) {
   return [this, job = std::move(job)] {
     const std::uint64_t before = Usage::now().bytes_read;
     job();
-    const std::uint64_t bytes = Usage::now().bytes_read - before;
-    bytes_uncharged_ += bytes;
-    if (bytes == 0) return;
-    units_without_reads_ = 0;
-    cold_ = true;  // Planning may have run so far ahead of this read that it gave up.
+    count_read(Usage::now().bytes_read - before);
   };
+}
+
+void Lookahead::count_read(std::uint64_t bytes) {
+  if (bytes == 0) return;
+  bytes_uncharged_ += bytes;
+  units_without_reads_ = 0;
+  cold_ = true;  // Planning may have run so far ahead of this read that it gave up.
 }
 
 Collator::Copies Lookahead::copies_for(std::int64_t step) {

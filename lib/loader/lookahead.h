@@ -29,8 +29,9 @@ class Lookahead {
     std::uint64_t bytes_read;
   };
   struct Fetched {
-    std::optional<Usage> start;  // Nothing while it is off.
-    Collator::Copies copies;
+    bool is_cold = false;
+    std::optional<Usage> start{};  // Only where the step is likely to have something to charge to the disk.
+    Collator::Copies copies{};
   };
 
   // The options must be resolved.
@@ -50,6 +51,7 @@ class Lookahead {
   void start_units(std::int64_t step);
   void plan_unit(std::int64_t unit);
   Readers::Job counting_reads(Readers::Job job);
+  void count_read(std::uint64_t bytes);
   Collator::Copies copies_for(std::int64_t step);
 
   std::shared_ptr<const Collator> collator_;
@@ -59,6 +61,7 @@ class Lookahead {
   bool shuffled_;
   Clock::time_point made_at_ = Clock::now();
   std::atomic<bool> cold_{false};
+  std::atomic<bool> was_slow_{true};               // The last cold step.
   std::atomic<std::uint64_t> bytes_uncharged_{0};  // What the readers have read since a step was last charged.
   std::atomic<std::int64_t> units_without_reads_{0};
   std::atomic<bool> ending_{false};

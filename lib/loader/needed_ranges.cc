@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "lib/order/sequence.h"
 #include "lib/storage/shard_column.h"
 #include "stoker/error.h"
 
@@ -45,7 +46,8 @@ class RangeFinder {
   void add_rows(std::span<const std::int64_t> rows) {
     loose_.clear();
     for (auto first = rows.begin(), end = first; first != rows.end(); first = end) {
-      end = std::adjacent_find(first, rows.end(), [](std::int64_t a, std::int64_t b) { return b != a + 1; });
+      const auto jumps = [](std::int64_t a, std::int64_t b) { return b != a + 1; };
+      end = are_consecutive({first, rows.end()}) ? rows.end() : std::adjacent_find(first, rows.end(), jumps);
       if (end != rows.end()) ++end;
       if (end - first < kShortestRun || !add_run(*first, end[-1])) loose_.insert(loose_.end(), first, end);
     }

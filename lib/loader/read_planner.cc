@@ -33,6 +33,7 @@ void add_advice(const Ranges& ranges, const std::shared_ptr<const Pins>& pins, s
 
 ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, std::int64_t steps_in_flight)
     : collator_(collator), units_(units), settled_unit_(first_settled_unit(steps_in_flight)) {
+  collator.reading_pool().keep_at_least(units.ahead() + 2);
   const Schedule& schedule = units.plan().schedule;
   const auto rows = schedule.position_after(schedule.steps()) - schedule.position_after(units.first_step());
   const double bytes_of_all_ranks = collator.table().mean_row_bytes() * static_cast<double>(rows);
@@ -43,9 +44,12 @@ ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, std::
   const double share_read = std::min(bytes_of_all_ranks / whole.value_bytes, 1.0);
   const double held = units.bytes() * static_cast<double>(units.ahead() + 2);
   is_oversized_ = share_read * whole.stored_bytes > 1.5 * memory && held <= memory / 4 && units.are_exact();
-  // A shuffle leaves the cores idle until most is read. In order, large rows are checked more cheaply as they are
-  // copied.
-  checks_ahead_ = !units.in_order() || collator.table().mean_row_bytes() < kPageSize;
+  // Large rows, and runs of small ones, are checked more cheaply as they are copied. But a shuffle that reads stretches
+  // leaves the cores idle until most is read.
+  std::vector<std::int64_t> first_batch;
+  units.plan().rows_of(units.first_step(), first_batch);
+  const bool has_small_copies = collator.table().mean_row_bytes() < kPageSize && !collator.copies_as_run(first_batch);
+  checks_ahead_ = has_small_copies || !(units.in_order() || is_oversized_);
 }
 
 // Where a consumer is taken to want all of the pass, and not just a look: after the steps that the prefetcher starts
@@ -112,10 +116,8 @@ ReadPlanner::Reads ReadPlanner::plan(std::int64_t unit, const std::function<void
   Reads reads;
   add_advice(advised, pins, reads.jobs);
   add_stretches(stretches, pins, reads.jobs);
-  if (direct.empty()) return reads;
-  reads.direct = std::make_shared<DirectPages>(direct, pins, collator_.pool());
-  for (std::size_t i = 0; i < direct.size(); ++i)
-    reads.jobs.emplace_back([pages = reads.direct, i] { pages->read(i); });
+  if (!direct.empty())
+    reads.direct = std::make_shared<DirectPages>(direct, pins, collator_.reading_pool(), checks_ahead_);
   return reads;
 }
 

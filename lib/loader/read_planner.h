@@ -24,7 +24,7 @@ class ReadPlanner {
  public:
   struct Reads {
     std::vector<Readers::Job> jobs;
-    std::shared_ptr<DirectPages> direct;  // Null if there are none.
+    std::shared_ptr<DirectPages> direct;  // Null if there are none. They are not among the jobs.
   };
 
   // The collator and the units must outlive it.

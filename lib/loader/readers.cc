@@ -31,9 +31,14 @@ void Readers::start(std::int64_t unit, std::vector<Job> jobs, std::size_t thread
   for (std::size_t i = 0; i < std::min(threads, jobs.size()); ++i) has_work_.notify_one();
 }
 
+bool Readers::is_done(std::int64_t unit) {
+  const std::scoped_lock lock(mutex_);
+  return has_finished(unit);
+}
+
 bool Readers::wait_for(std::int64_t unit, std::chrono::milliseconds patience) {
   std::unique_lock lock(mutex_);
-  return unit_done_.wait_for(lock, patience, [&] { return unfinished_.empty() || unfinished_.begin()->first > unit; });
+  return unit_done_.wait_for(lock, patience, [&] { return has_finished(unit); });
 }
 
 void Readers::work() {

@@ -28,10 +28,12 @@ class Readers {
 
   // Jobs begin in the order of these calls, on up to this many threads.
   void start(std::int64_t unit, std::vector<Job> jobs, std::size_t threads);
-  // Whether the jobs of all units up to this one were done in time.
+  // Whether the jobs of all units up to this one are done; or were done in time.
+  bool is_done(std::int64_t unit);
   bool wait_for(std::int64_t unit, std::chrono::milliseconds patience);
 
  private:
+  bool has_finished(std::int64_t unit) const { return unfinished_.empty() || unfinished_.begin()->first > unit; }
   void work();
 
   std::mutex mutex_;

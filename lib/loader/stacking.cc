@@ -58,16 +58,16 @@ void for_each_run(Dims dims, Dims padded, PadSide side, std::size_t value_at, st
   }
 }
 
-void gather_cells(std::span<const Cell> cells, std::size_t size, std::byte* out) {
-  gather(cells.size(), size, [first = cells.data()](std::size_t row) { return first[row].data; }, out);
+void gather_cells(std::span<const Cell> cells, std::size_t size, std::byte* out, bool past_cache) {
+  gather(cells.size(), size, [first = cells.data()](std::size_t row) { return first[row].data; }, out, past_cache);
 }
 
 // Checks rows while their copy has left them in the core's cache, so that they are read from memory once.
-void gather_and_check(std::span<const Cell> cells, std::size_t size, std::byte* out) {
+void gather_and_check(std::span<const Cell> cells, std::size_t size, std::byte* out, bool past_cache) {
   const std::size_t most = kCheckedTogether / std::max<std::size_t>(size, 1);
   for (std::size_t first = 0; first < cells.size(); first += most) {
     const std::span some = cells.subspan(first, std::min(most, cells.size() - first));
-    gather_cells(some, size, out + first * size);
+    gather_cells(some, size, out + first * size, past_cache);
     for (const Cell& cell : some) {
       if (cell.source != nullptr) cell.source->check(cell);
     }
@@ -79,18 +79,20 @@ Tensor stack_fixed(const FieldPlan& plan, const Cells& located, const BufferPool
   Tensor stacked = allocate(field.dtype, field.shape.stacked(std::ssize(located.cells)), pool);
   const std::span<std::byte> out = stacked.mutable_bytes();
   const std::size_t size = byte_size(field.dtype, field.shape);
+  const bool past_cache = outgrows_cache(out.size());
   if (dtype_info(field.dtype).bits == 4 && field.shape.size() % 2 != 0) {
     const std::int64_t count = field.shape.size();
     for_each_row(located, [&](std::int64_t row, const Cell& cell) {
       copy_nibbles(decoded(cell), 0, out.data(), row * count, count);
     });
   } else if (located.settled && !field.optional) {
-    gather_cells(located.cells, size, out.data());
+    gather_cells(located.cells, size, out.data(), past_cache);
   } else if (size <= kCheckedTogether / 4 && std::ranges::all_of(located.cells, &Cell::lies_in_place)) {
-    gather_and_check(located.cells, size, out.data());
+    gather_and_check(located.cells, size, out.data(), past_cache);
   } else {
     for_each_row(located, [&](std::size_t row, const Cell& cell) {
       const auto target = out.subspan(row * size, size);
+      if (past_cache && cell.lies_in_place()) return copy_and_check(cell, target.data(), past_cache);
       cell.present() ? cell.copy(0, target) : plan.fill.value().fill(target);
     });
   }

@@ -38,14 +38,6 @@ void interleave(std::int64_t first, std::uint64_t share, std::int64_t lefts, con
   }
 }
 
-bool are_consecutive(std::span<const std::int64_t> positions) {
-  return vectorized_integers([positions] {
-    std::int64_t gaps = 0;
-    for (std::int64_t i = 0; i < std::ssize(positions); ++i) gaps |= (positions[i] - i) ^ positions[0];
-    return gaps == 0;
-  });
-}
-
 }  // namespace
 
 MixedOrder::MixedOrder(std::vector<Source> sources, std::span<const double> weights, std::int64_t epoch_size,

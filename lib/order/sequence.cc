@@ -7,6 +7,7 @@
 #include "lib/order/random.h"
 #include "lib/tensor/message.h"
 #include "lib/tensor/prefetch.h"
+#include "lib/tensor/vectorized.h"
 #include "stoker/byte_buffer.h"
 
 namespace stoker {
@@ -98,6 +99,15 @@ std::shared_ptr<const Sequence> global_shuffle(std::int64_t rows, std::uint64_t 
 
 std::shared_ptr<const Sequence> weighted_draws(std::span<const double> weights, std::uint64_t seed) {
   return std::make_shared<WeightedDraws>(weights, seed);
+}
+
+bool are_consecutive(std::span<const std::int64_t> numbers) {
+  if (!numbers.empty() && numbers.back() - numbers.front() != std::ssize(numbers) - 1) return false;
+  return vectorized_integers([numbers] {
+    std::int64_t gaps = 0;
+    for (std::int64_t i = 0; i < std::ssize(numbers); ++i) gaps |= (numbers[i] - i) ^ numbers[0];
+    return gaps == 0;
+  });
 }
 
 std::vector<double> shares_of(std::span<const double> weights) {

@@ -28,6 +28,8 @@ std::shared_ptr<const Sequence> global_shuffle(std::int64_t rows, std::uint64_t 
 // Independent draws, in proportion to each row's weight.
 std::shared_ptr<const Sequence> weighted_draws(std::span<const double> weights, std::uint64_t seed);
 
+bool are_consecutive(std::span<const std::int64_t> numbers);
+
 // The weights as shares of 1. Throws if one is negative or not finite, or all are zero.
 std::vector<double> shares_of(std::span<const double> weights);
 

@@ -48,8 +48,12 @@ bool read_pages(const Range& pages, std::byte* out) {
   const ShardColumn::Home& home = pages.column->home();
   const Extent extent = pages.column->extent_of(pages.bytes);
   const std::uint64_t in_file = std::min(extent.end(), home.file.size()) - extent.offset;
-  return read_past_cache(home.path, extent.offset, {out, extent.size}) == in_file &&
-         home.pages.check_copy(extent.offset / kPageSize, {out, extent.size});
+  return read_past_cache(home.path, extent.offset, {out, extent.size}) == in_file;
+}
+
+bool is_sound_copy(const Range& pages, const std::byte* copy) {
+  const Extent extent = pages.column->extent_of(pages.bytes);
+  return pages.column->home().pages.check_copy(extent.offset / kPageSize, {copy, extent.size});
 }
 
 }  // namespace stoker

@@ -18,7 +18,8 @@ void read_stretch(const Range& stretch, const HugePageReader* reader, bool and_c
 
 // The whole pages that hold a range.
 Range pages_of(const Range& range);
-// Reads such pages into `out`, which is aligned like them, past the page cache. Returns whether they are sound.
+// Reads such pages into `out`, which is aligned like them, past the page cache. Returns whether it could.
 bool read_pages(const Range& pages, std::byte* out);
+bool is_sound_copy(const Range& pages, const std::byte* copy);
 
 }  // namespace stoker

@@ -51,10 +51,14 @@ class CellSource {
   virtual void check_around(const Cell& /*cell*/) const {}
   virtual void copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const = 0;
   // Adds the mapped bytes that copying this part of the value would read.
-  virtual void list_ranges(const Cell& cell, std::uint64_t offset, std::uint64_t size, Ranges& ranges) const = 0;
+  virtual void list_ranges(const Cell& /*cell*/, std::uint64_t /*offset*/, std::uint64_t /*size*/,
+                           Ranges& /*ranges*/) const {}
   // For a reader without a loader, about to use all of the value: asks the kernel for what may come next.
-  virtual void read_ahead(const Cell& cell) const = 0;
+  virtual void read_ahead(const Cell& /*cell*/) const {}
 };
+
+// Copies a cell that lies in place. It checks each piece just after copying it, and so reads it from memory once.
+void copy_and_check(const Cell& cell, std::byte* out, bool past_cache);
 
 inline bool Cell::lies_in_place() const { return present() && (source == nullptr || source->is_in_place()); }
 

@@ -107,16 +107,7 @@ bool ShardColumn::is_cached(Extent part) const {
 }
 
 void ShardColumn::copy(const Cell& cell, std::uint64_t offset, std::span<std::byte> out) const {
-  if (!header_.compressed()) {
-    // Checking each piece just after copying it reads it from memory once, and from the nearest cache then.
-    constexpr std::size_t kPiece = 4 * kPageSize;
-    for (std::size_t done = 0; done < out.size(); done += kPiece) {
-      const std::span piece(cell.data + offset + done, std::min(kPiece, out.size() - done));
-      std::memcpy(&out[done], piece.data(), piece.size());
-      check_data(cell.key, piece);
-    }
-    return;
-  }
+  if (!header_.compressed()) return copy_and_check({cell.data + offset, out.size(), this, cell.key}, out.data(), false);
   const ValueDecoder& codec = decoder(cell.key);
   const auto stored = stored_bytes(cell);
   // zstd reads a frame's streams backwards, and would wait for one cache line after another.

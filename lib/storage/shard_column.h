@@ -52,6 +52,10 @@ class ShardColumn final : public CellSource {
     if (indexed_ || dims != nullptr) return locate_by_index(row, dims);
     return cell_at(row, {row * stride_, stride_});
   }
+  // The rows as one cell, if they are plain and of one size. Its errors name the first of them.
+  Cell locate_run(std::int64_t first, std::int64_t count) const {
+    return indexed_ ? Cell{} : cell_at(first, {first * stride_, count * stride_});
+  }
   // The rows end to end, if they are plain, of one size, and have all been checked. Otherwise null.
   const std::byte* checked_array() const { return !indexed_ && is_all_checked() ? data_ : nullptr; }
   // Whether all that the row needs has been checked and found sound. Never throws.

@@ -1,8 +1,13 @@
 #pragma once
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <utility>
@@ -90,11 +95,40 @@ void copy_any(std::size_t rows, std::size_t size, const AddressOf& address_of, s
       });
 }
 
+#ifdef __x86_64__
+// Writes whole lines straight to memory, which spares reading them first. `size` is at least a line.
+template <typename AddressOf>
+void copy_past_cache(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
+  pipeline(
+      rows, kLinesAhead / lines_of(size), address_of, [size](const std::byte* row) { fetch(row, size); },
+      [=](std::size_t i, const std::byte* row, const std::byte* later) {
+        fetch(later, size);
+        std::byte* to = out + i * size;
+        std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % kCacheLine;
+        std::memcpy(to, row, at);
+        for (; at + kCacheLine <= size; at += kCacheLine) {
+          for (std::size_t word = at; word < at + kCacheLine; word += sizeof(__m128i))
+            _mm_stream_si128(reinterpret_cast<__m128i*>(to + word),
+                             _mm_loadu_si128(reinterpret_cast<const __m128i*>(row + word)));
+        }
+        std::memcpy(to + at, row + at, size - at);
+      });
+  _mm_sfence();  // Handing the batch to another thread would not wait for these stores.
+}
+#endif
+
 }  // namespace gathering
+
+// Whether the batches of this many bytes that are in flight would overflow the CPU's cache anyway.
+constexpr bool outgrows_cache(std::size_t batch_bytes) { return batch_bytes >= 4 << 20; }
 
 // Copies `rows` values of `size` bytes, from address_of(0) on, to `out`.
 template <typename AddressOf>
-void gather(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
+void gather(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out,
+            [[maybe_unused]] bool past_cache) {
+#ifdef __x86_64__
+  if (past_cache && size >= gathering::kLongestBurst) return gathering::copy_past_cache(rows, size, address_of, out);
+#endif
   using Word16 = char __attribute__((vector_size(16)));
   using Word32 = char __attribute__((vector_size(32)));
   const auto as_one_of = [&]<std::size_t... kSizes>(std::index_sequence<kSizes...>) {

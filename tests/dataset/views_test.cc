@@ -235,8 +235,9 @@ TEST_CASE("random stacks of views agree with a list, before their pages are chec
   std::iota(all[0].ids.begin(), all[0].ids.end(), 0);
   for (int i = 0; i < 80; ++i) all.push_back(derived(all[below(std::ssize(all))], all[below(std::ssize(all))]));
   std::ranges::reverse(all);
-  for (const Collate collate : {Collate::views, Collate::stack, Collate::views}) {
-    const LoaderOptions options{.batch_size = 500, .shuffle = Shuffle::global, .collate = collate};
+  for (const LoaderOptions& options : {LoaderOptions{.batch_size = 70, .collate = Collate::stack},
+                                       {.batch_size = 500, .shuffle = Shuffle::global, .collate = Collate::stack},
+                                       {.batch_size = 500, .shuffle = Shuffle::global}}) {
     for (const auto& [view, ids] : all) {
       for (const Batch& batch : epoch_of(view, options)) {
         Rows expected;

@@ -1,4 +1,5 @@
 #include <catch2/generators/catch_generators.hpp>
+#include <cstring>
 #include <utility>
 
 #include "lib/storage/machine.h"
@@ -162,14 +163,75 @@ TEST_CASE_METHOD(Cold, "damage that is read ahead surfaces at its own row") {
   bytes[first + 200 * kImageBytes + kImageBytes / 2] ^= 1;
   write_file(shard, bytes);
   for (const double memory : {1e10, kSmallMemory}) {
-    usable_memory() = memory;
-    evict(path());
-    std::int64_t next = 0;
-    check_error(ErrorCode::corrupt, {"row 200"}, [&] {
-      for (const Batch& batch : Loader(Dataset::open(path()), {.collate = Collate::stack}))
-        REQUIRE(batch[0] == row(next++));
-    });
-    CHECK(next == 200);
+    for (const std::int64_t batch_size : {1, 7, 30}) {
+      usable_memory() = memory;
+      evict(path());
+      std::int64_t next = 0;
+      check_error(ErrorCode::corrupt, {"row 200"}, [&] {
+        for (const Batch& batch :
+             Loader(Dataset::open(path()), {.batch_size = batch_size, .collate = Collate::stack})) {
+          for (std::size_t i = 0; i < batch.size(); ++i) REQUIRE(batch[i] == row(next++));
+        }
+      });
+      CHECK(next == 200 / batch_size * batch_size);
+    }
+  }
+}
+
+TEST_CASE("small rows past the cache are right, and damage among them stops every order") {
+  constexpr std::int64_t kSmallRows = 950'000;
+  constexpr std::int64_t kRowBytes = 100;
+  const double real = std::exchange(usable_memory(), kSmallMemory);
+  const std::shared_ptr<void> restore(nullptr, [&](void*) { usable_memory() = real; });
+  std::mt19937_64 random(1);
+  const Tensor values = random_tensor(DType::uint8, {kSmallRows, kRowBytes}, random);
+  Folder folder;
+  const std::filesystem::path path = folder.path / "data";
+  Writer(path, {.shard_size = 25 << 20}).commit(Columns{{"x", Column::stacked(values)}});
+  const Shuffle shuffle = GENERATE(Shuffle::none, Shuffle::block);
+  const auto count_right_rows = [&](std::int64_t& wrong) {
+    evict(path);
+    Loader loader(Dataset::open(path), {.batch_size = 1000, .shuffle = shuffle, .collate = Collate::stack});
+    LoaderState state = loader.state_dict();
+    if (shuffle == Shuffle::block) state.values["block_lanes_run_window"] = Rows{6, 2048, 2};
+    loader.load_state_dict(state);
+    std::int64_t right = 0;
+    for (const Batch& batch : loader) {
+      const std::byte* got = batch.tensor("x").bytes().data();
+      for (const std::int64_t row : batch.indices())
+        ++(std::memcmp(std::exchange(got, got + kRowBytes), &values.bytes()[row * kRowBytes], kRowBytes) == 0 ? right
+                                                                                                              : wrong);
+    }
+    return right;
+  };
+  std::int64_t wrong = 0;
+  CHECK(count_right_rows(wrong) == kSmallRows);
+
+  const std::filesystem::path shard = inspect(path).shards[1];
+  std::string bytes = read_file(shard);
+  bytes[bytes.size() / 2] ^= 1;
+  write_file(shard, bytes);
+  check_error(ErrorCode::corrupt, {shard.filename().string(), "row"}, [&] { count_right_rows(wrong); });
+  CHECK(wrong == 0);
+}
+
+TEST_CASE_METHOD(Cold, "batches too large for the CPU's cache are right, before their pages are checked and after") {
+  const Dataset data = Dataset::open(path());
+  const Shuffle shuffle = GENERATE(Shuffle::none, Shuffle::global);
+  Loader loader(data, {.batch_size = 61, .shuffle = shuffle, .collate = Collate::stack});
+  for (int epoch = 0; epoch < 2; ++epoch) check_epoch(loader);
+
+  std::mt19937_64 random(1);
+  Folder folder;
+  const Tensor values = random_tensor(DType::uint8, {5000, 2049}, random);
+  Writer(folder.path / "data").commit(Columns{{"x", Column::stacked(values)}});
+  Loader narrow(Dataset::open(folder.path / "data"),
+                {.batch_size = 2100, .shuffle = shuffle, .collate = Collate::stack});
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    for (const Batch& batch : narrow) {
+      for (std::size_t i = 0; i < batch.size(); ++i)
+        REQUIRE(batch.tensor("x").slice(static_cast<std::int64_t>(i), 1) == values.slice(batch.indices()[i], 1));
+    }
   }
 }
 

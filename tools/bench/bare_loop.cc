@@ -101,7 +101,7 @@ struct BareLoop::Plan {
       if (field.others.empty()) {
         gather(
             count, field.size, [from = &field.addresses[first]](std::size_t i) { return from[i]; },
-            buffer.extend(count * field.size).data());
+            buffer.extend(count * field.size).data(), outgrows_cache(count * field.size));
       } else {
         copy_padded(context, std::span(field.others).subspan(first, count), buffer);
       }
@@ -198,8 +198,10 @@ double direct_read_rate(const std::filesystem::path& dataset) {
     for (const std::filesystem::path& shard : info.shards) {
       const int file = open(shard.c_str(), O_RDONLY | O_DIRECT | O_CLOEXEC);
       if (file < 0) fail_system(shard, "open for direct reading");
-      ssize_t count = kRequest;
-      while (count == kRequest && (count = read(file, buffer.data(), kRequest)) > 0) total += count;
+      // The kernel would spend time on zeroing what a request asks for past the file's end.
+      ssize_t count = 1;
+      for (std::uint64_t left = std::filesystem::file_size(shard); left > 0 && count > 0; left -= count, total += count)
+        count = read(file, buffer.data(), round_up(std::min<std::uint64_t>(left, kRequest), kPageSize));
       close(file);
       if (count < 0) fail_system(shard, "read");
       if (total > 2 * kMostBytes) break;

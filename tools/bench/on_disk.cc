@@ -1,4 +1,6 @@
 #include <fstream>
+#include <thread>
+#include <vector>
 
 #include "lib/storage/machine.h"
 #include "lib/tensor/message.h"
@@ -20,6 +22,17 @@ double counter(const char* file, std::string_view name) {
     if (line.starts_with(name)) return std::stod(line.substr(name.size() + 1));
   }
   fail(ErrorCode::not_found, file, " has no ", name);
+}
+
+// A virtual machine's disk may be served by the same cores, and then any loader's work slows it down.
+double direct_read_rate_with_busy_cores(const std::filesystem::path& dataset) {
+  std::vector<std::jthread> spinning(usable_cores());
+  for (std::jthread& thread : spinning) {
+    thread = std::jthread([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) std::this_thread::yield();
+    });
+  }
+  return direct_read_rate(dataset);
 }
 
 // Calls `run` with the case and the options for each order.
@@ -49,6 +62,10 @@ void bench_cold(const Workloads& workloads, Report& report) {
       };
       report.compare(what, rate, [&] { return direct_read_rate(workload.path); }, kRuns);
     });
+    report.compare(
+        {"cold", workload.name, "direct read, cores busy", usable_cores(), "bytes/s", "direct read"},
+        [&] { return direct_read_rate_with_busy_cores(workload.path); },
+        [&] { return direct_read_rate(workload.path); }, kRuns);
   }
 }
 
