@@ -78,6 +78,8 @@ class Loader {
 
   // The steps in the pass under way, or else in the next one. After a load, that is those that remain.
   std::int64_t steps() const;
+  // Those that the whole of its epoch has.
+  std::int64_t epoch_steps() const;
   // The epoch of the pass under way, or else of the next one.
   std::int64_t epoch() const;
   // Chooses the next pass's epoch. It keeps the place of a loaded state that is inside that epoch.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "lib/dataset/snapshot.h"
 #include "lib/dataset/table.h"
 #include "lib/storage/boundaries.h"
 #include "lib/storage/digest.h"
@@ -133,16 +134,31 @@ class StoredTable final : public Table {
   mutable std::vector<std::atomic<std::size_t>> shards_with_arrays_;  // From the first on, for each field.
 };
 
-}  // namespace
-
-Dataset Dataset::open(const std::filesystem::path& path, const OpenOptions& options) {
-  const std::filesystem::path folder = absolute_folder(path);
-  Dataset all(std::make_shared<StoredTable>(folder, Manifest::read(folder), options.checksums));
+Dataset open_as(const std::filesystem::path& folder, Manifest manifest, const OpenOptions& options) {
+  Dataset all(std::make_shared<StoredTable>(folder, std::move(manifest), options.checksums));
   try {
     return options.fields.empty() ? all : all.select(options.fields);
   } catch (const Error& error) {
     fail(error.code(), folder, ": ", error.what());
   }
+}
+
+}  // namespace
+
+Dataset Dataset::open(const std::filesystem::path& path, const OpenOptions& options) {
+  const std::filesystem::path folder = absolute_folder(path);
+  return open_as(folder, Manifest::read(folder), options);
+}
+
+Snapshot open_snapshot(const std::filesystem::path& path, const OpenOptions& options, std::string_view earlier) {
+  const std::filesystem::path folder = absolute_folder(path);
+  Manifest manifest = Manifest::read(folder);
+  if (!earlier.empty() && !manifest.is_lone_shard) {
+    Manifest then = Manifest::parse(folder, earlier);
+    if (std::ranges::starts_with(manifest.shards, then.shards)) manifest = std::move(then);
+  }
+  std::string bytes = manifest.encode(folder);
+  return {open_as(folder, std::move(manifest), options), std::move(bytes)};
 }
 
 }  // namespace stoker

@@ -10,6 +10,12 @@ const std::shared_ptr<const PassPlan>& Cursor::next_plan() const {
   return next_plan_;
 }
 
+std::int64_t Cursor::epoch_steps() const {
+  if ((running_ ? running_->start : next_).position == 0) return plan()->schedule.steps();
+  if (!whole_plan_ || whole_plan_->epoch != epoch()) whole_plan_ = ordering_.plan({epoch(), 0});
+  return whole_plan_->schedule.steps();
+}
+
 std::uint64_t Cursor::begin_pass() {
   drop_pass();
   running_ = Running{next_plan(), next_};
@@ -33,6 +39,7 @@ void Cursor::finish_pass() {
   place_ = running_->next_chosen ? next_ : Place{place_.epoch, ordering_.epoch_size()};
   running_.reset();
   loaded_.reset();
+  whole_plan_.reset();
   may_peek_ = false;
 }
 
@@ -75,6 +82,7 @@ void Cursor::load(const LoaderState& state) {
   loaded_ = place_ = place;
   next_ = next;
   running_.reset();
+  whole_plan_.reset();
   may_peek_ = true;
   ++passes_;
 }

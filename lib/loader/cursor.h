@@ -17,6 +17,7 @@ class Cursor {
   // Of the pass under way, or else of the next one.
   const std::shared_ptr<const PassPlan>& plan() const { return running_ ? running_->plan : next_plan(); }
   std::int64_t epoch() const { return running_ ? running_->plan->epoch : next_.epoch; }
+  std::int64_t epoch_steps() const;
 
   // Returns the pass's number.
   std::uint64_t begin_pass();
@@ -50,7 +51,8 @@ class Cursor {
   Place place_;  // What a saved state says: just after what was delivered last.
   Place next_;   // Where the next pass starts.
   mutable std::shared_ptr<const PassPlan> next_plan_;
-  std::optional<Place> loaded_;  // Until a pass counts.
+  mutable std::shared_ptr<const PassPlan> whole_plan_;  // Of an epoch that was resumed.
+  std::optional<Place> loaded_;                         // Until a pass counts.
   bool may_peek_ = true;
   std::uint64_t passes_ = 0;
   std::optional<Running> running_;

@@ -120,6 +120,8 @@ Loader::Iterator Loader::begin() {
 
 std::int64_t Loader::steps() const { return impl_->cursor().plan()->schedule.steps(); }
 
+std::int64_t Loader::epoch_steps() const { return impl_->cursor().epoch_steps(); }
+
 std::int64_t Loader::epoch() const { return impl_->cursor().epoch(); }
 
 void Loader::set_epoch(std::int64_t epoch) { impl_->cursor().set_epoch(epoch); }

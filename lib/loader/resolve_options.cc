@@ -50,8 +50,9 @@ void resolve_ranks(LoaderOptions& options, const Launcher* launcher) {
     const std::optional<int> rank = launcher != nullptr ? variable(launcher->rank) : std::nullopt;
     if (!rank) {
       fail(ErrorCode::invalid_argument,
-           "distributed is set, but the environment has no RANK and WORLD_SIZE. "
-           "Start the job with torchrun, srun or mpirun, or set rank and world_size.");
+           "distributed is set, but the environment lacks RANK or WORLD_SIZE. "
+           "Start the job with torchrun, srun or mpirun, or set rank and world_size. "
+           "From Python, it is enough to make the loader after torch.distributed has started.");
     }
     options.rank = *rank;
     options.distributed = false;

@@ -44,6 +44,8 @@ struct Manifest {
   // Throws if there is no whole dataset in the folder, and says what is there instead.
   // In place of a folder it takes the path of one shard, which is then all of the dataset.
   static Manifest read(const std::filesystem::path& folder);
+  // The reverse of `encode`.
+  static Manifest parse(const std::filesystem::path& path, std::string_view bytes);
   // `folder` is what `read` was given.
   std::filesystem::path shard_path(const std::filesystem::path& folder, std::size_t ordinal) const;
   // The bytes of the file at `path`.

@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 
+#include "lib/dataset/snapshot.h"
 #include "python/native/arrays.h"
 #include "python/native/arrow.h"
 #include "python/native/batch.h"
@@ -108,10 +109,12 @@ void bind_dataset(nb::module_& module) {
   using Self = const BoundDataset&;
   nb::class_<UnreadField>(module, "UnreadField").def("read", &UnreadField::read);
   nb::class_<BoundDataset> type(module, "Dataset");
-  type.def_static("open",
-                  [](const std::filesystem::path& path, const std::vector<std::string>& fields, bool checksums) {
-                    return made([&] { return Dataset::open(path, {fields, checksums}); });
-                  });
+  type.def_static("open", [](const std::filesystem::path& path, const std::vector<std::string>& fields, bool checksums,
+                             const nb::bytes& earlier) {
+    const std::string_view then(earlier.c_str(), earlier.size());
+    Snapshot now = without_gil([&] { return open_snapshot(path, {fields, checksums}, then); });
+    return nb::make_tuple(BoundDataset{std::move(now.data)}, nb::bytes(now.manifest.data(), now.manifest.size()));
+  });
   type.def("size", [](Self self) { return self.dataset.size(); });
   type.def("schema", [](Self self) { return from_schema(self.dataset.schema()); });
   type.def("metadata", [](Self self) { return from_metadata(self.dataset.metadata()); });

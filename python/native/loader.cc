@@ -82,6 +82,12 @@ class Pass {
     }
   }
 
+  void restart_if_unused() {
+    shared_->turnstile().change([&] {
+      if (taken_ == 0) iterator_ = shared_->loader.begin();
+    });
+  }
+
  private:
   std::shared_ptr<Shared> shared_;
   Framework& framework_;
@@ -128,12 +134,14 @@ void bind_loader(nb::module_& module) {
   using Self = const BoundLoader&;
   nb::class_<Pass>(module, "Pass")
       .def("__init__", [](Pass* pass, Self loader) { new (pass) Pass(loader.shared()); })
-      .def("__next__", &Pass::next);
+      .def("__next__", &Pass::next)
+      .def("restart_if_unused", &Pass::restart_if_unused);
 
   nb::class_<BoundLoader> type(module, "Loader");
   type.def(nb::init<nb::handle, nb::handle, nb::handle, nb::dict>(), nb::arg("sources"), nb::arg("weights").none(),
            nb::arg("framework"), nb::arg("options"));
   type.def("steps", [](Self self) { return self.read(&Loader::steps); });
+  type.def("epoch_steps", [](Self self) { return self.read(&Loader::epoch_steps); });
   type.def("epoch", [](Self self) { return self.read(&Loader::epoch); });
   type.def("profile", [](Self self) { return Profile(self.read(&Loader::costs)); });
   type.def("state_dict", [](Self self) { return from_state(self.read(&Loader::state_dict)); });

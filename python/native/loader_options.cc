@@ -11,7 +11,7 @@ namespace stoker::python {
 namespace {
 
 // Each is a Stage, or the name of a Python one and a weak reference to it.
-std::vector<Stage> to_stages(nb::handle given, nb::handle framework, bool views) {
+std::vector<Stage> to_stages(nb::handle given, nb::handle framework, const LoaderOptions& options) {
   std::vector<Stage> stages(nb::len(given));
   bool built_in_follows = false;
   for (std::size_t i = stages.size(); i-- > 0;) {
@@ -19,8 +19,8 @@ std::vector<Stage> to_stages(nb::handle given, nb::handle framework, bool views)
     if (nb::try_cast(stage, stages[i])) {
       built_in_follows = true;
     } else {
-      stages[i] =
-          python_stage({nb::cast<std::string>(stage[0]), share(stage[1]), share(framework), views, built_in_follows});
+      stages[i] = python_stage({nb::cast<std::string>(stage[0]), share(stage[1]), share(framework),
+                                options.collate == Collate::views, built_in_follows, options.threads == 1});
     }
   }
   return stages;
@@ -35,8 +35,8 @@ LoaderOptions loader_options(const Options& given, nb::handle framework) {
   given.read("seed", options.seed);
   given.read("drop_last", options.drop_last);
   read_collation(given, options);
-  options.stages = to_stages(given.get("stages"), framework, options.collate == Collate::views);
   given.read("threads", options.threads);
+  options.stages = to_stages(given.get("stages"), framework, options);
   given.read("prefetch", options.prefetch);
   given.read("prefetch_bytes", options.prefetch_bytes);
   given.read("rank", options.rank);

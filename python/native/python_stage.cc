@@ -2,16 +2,38 @@
 
 #include <nanobind/stl/string.h>
 
+#include <memory>
 #include <utility>
 
 #include "lib/tensor/message.h"
 #include "python/native/arrays.h"
+#include "python/native/stand_in.h"
 #include "python/native/values.h"
 
 namespace stoker::python {
 namespace {
 
 thread_local PyObject* running = nullptr;
+
+thread_local bool is_adopted = false;
+
+// Whether Python code called the loader on this thread.
+bool is_pythons_thread() { return running != nullptr || (!is_adopted && PyGILState_GetThisThreadState() != nullptr); }
+
+// Keeps Python's state for one of the library's threads. Making it anew for each batch would take longer than a light
+// stage does, and would empty a `threading.local`.
+class Adoption {
+ public:
+  Adoption() : state_(PyGILState_Ensure()) { is_adopted = true; }
+  Adoption(const Adoption&) = delete;
+  Adoption& operator=(const Adoption&) = delete;
+  ~Adoption() {
+    if (const Callback callback; callback) PyGILState_Release(state_);
+  }
+
+ private:
+  PyGILState_STATE state_;
+};
 
 bool is_array(nb::handle value) { return nb::hasattr(value, "__dlpack__"); }
 
@@ -60,26 +82,36 @@ void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) 
   }
 }
 
+void run(const PythonStageOptions& options, Batch& batch) {
+  LoadedBatch loaded(batch, options.views);
+  const bool consumer = is_pythons_thread();
+  with_gil([&] {
+    if (!consumer) thread_local const Adoption adoption;
+    struct Restore {
+      PyObject* outer;
+      ~Restore() { running = outer; }
+    } const restore{std::exchange(running, options.framework.get())};
+    try {
+      apply(options, std::move(loaded), batch);
+    } catch (const nb::python_error& error) {
+      const Raised raised(share(error.value()));
+      // Ctrl-C can land in a later step's stage, and must not wait for that step.
+      if (consumer && error.matches(PyExc_KeyboardInterrupt)) interrupt_with(raised);
+      throw Raised(raised);
+    }
+  });
+}
+
 }  // namespace
 
-Stage python_stage(PythonStageOptions options) {
-  std::string name = options.name;
-  return {std::move(name), [options = std::move(options)](Batch& batch) {
-            LoadedBatch loaded(batch, options.views);
-            const bool consumer = PyGILState_GetThisThreadState() != nullptr;
-            with_gil([&] {
-              struct Restore {
-                PyObject* outer;
-                ~Restore() { running = outer; }
-              } const restore{std::exchange(running, options.framework.get())};
-              try {
-                apply(options, std::move(loaded), batch);
-              } catch (const nb::python_error& error) {
-                const Raised raised(share(error.value()));
-                // Ctrl-C can land in a later step's stage, and must not wait for that step.
-                if (consumer && error.matches(PyExc_KeyboardInterrupt)) interrupt_with(raised);
-                throw Raised(raised);
-              }
+Stage python_stage(PythonStageOptions given) {
+  const auto options = std::make_shared<const PythonStageOptions>(std::move(given));
+  return {options->name, [options](Batch& batch) {
+            if (options->runs_in_loop || !is_pythons_thread()) return run(*options, batch);
+            // Settings of the loop's thread, such as autocast, would reach only the batches that it happens to make.
+            batch = run_on_stand_in([options, own = std::move(batch)] mutable {
+              run(*options, own);
+              return std::move(own);
             });
           }};
 }

@@ -16,9 +16,11 @@ struct PythonStageOptions {
   bool views = false;
   // Whether a built-in stage comes later, and so needs tensors where this one leaves arrays.
   bool feeds_built_in = false;
+  // Whether it runs on the loop's own thread, which it otherwise never does.
+  bool runs_in_loop = false;
 };
 
-Stage python_stage(PythonStageOptions options);
+Stage python_stage(PythonStageOptions given);
 
 // The framework of the stage that this thread is running, which stands for its loader; or else null.
 PyObject* running_stage();

@@ -60,6 +60,20 @@ class Batch(dict[str, Any]):
         value = self.get(field)
         return value if isinstance(value, list) else self._source().examples(field)
 
+    def to(self, device: Any) -> "Batch":
+        """A batch of the same rows, whose torch tensors are on `device`. What its methods give stays on the CPU."""
+        import torch
+        from torch.utils import _pytree
+
+        is_cuda = torch.device(device).type == "cuda"  # There, later work waits for the copy by itself.
+
+        def moved(value: Any) -> Any:
+            return value.to(device, non_blocking=is_cuda) if isinstance(value, torch.Tensor) else value
+
+        batch = self.copy()
+        batch.update(_pytree.tree_map(moved, dict(self)))
+        return batch
+
     def _source(self) -> "_native.Rows | _CopiedRows":
         if not hasattr(self, "_rows"):
             raise Error("this batch was rebuilt from its values, as a tree map does; ask the one that the loader gave")

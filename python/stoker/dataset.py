@@ -52,7 +52,7 @@ class Dataset:
     `data[7]` is a row, as a dict that lacks what the row lacks. `data[2:9]` and `data[[5, 1]]` are a `Batch`,
     and `data["label"]` is one field of every row. All are private, writable copies.
 
-    A dataset is safe to use from any thread and after a fork. It pickles as its path and view.
+    A dataset is safe to use from any thread and after a fork. It pickles as its path, manifest and view.
     """
 
     __module__ = "stoker"
@@ -226,16 +226,21 @@ def open(path: Path, *, fields: Iterable[str] | None = None, checksums: bool = T
         fields: The fields to read. The default is all.
         checksums: Whether each page is checked the first time that it is used.
     """
-    names = name_list(fields)
-    native = _native.Dataset.open(path, names, checksums)
+    return _open(path, name_list(fields), checksums, b"")
+
+
+def _open(path: Path, fields: list[str], checksums: bool, earlier_manifest: bytes) -> Dataset:
+    native, manifest = _native.Dataset.open(path, fields, checksums, earlier_manifest)
     folder = os.fsdecode(os.path.realpath(path))
-    return Dataset(native, _reopen, folder, names, checksums, native.size(), native.fingerprint())
+    return Dataset(native, _reopen, folder, fields, checksums, native.size(), native.fingerprint(), manifest)
 
 
-def _reopen(path: str, fields: list[str], checksums: bool, size: int, fingerprint: str) -> Dataset:
-    data = open(path, fields=fields or None, checksums=checksums)
+def _reopen(
+    path: str, fields: list[str], checksums: bool, size: int, fingerprint: str, manifest: bytes = b""
+) -> Dataset:
+    data = _open(path, fields, checksums, manifest)
     if len(data) > size:
-        data = data.take(slice(size))  # Rows were appended since.
+        data = data.take(slice(size))  # It was written again, and has gained rows.
     if data.fingerprint != fingerprint:
         raise Error(f"{path}: the dataset is no longer the one that was pickled; open it again", "replaced")
     return data

@@ -33,7 +33,10 @@ def framework(name: FrameworkName, collate: str) -> _native.Framework:
 def _jax_converter() -> Callable[[str, Array], object]:
     import jax
 
-    cpu = jax.local_devices(backend="cpu")[0]
+    try:
+        cpu = jax.local_devices(backend="cpu")[0]
+    except RuntimeError:  # JAX_PLATFORMS names only an accelerator, so batches go straight there.
+        cpu = None
 
     def convert(field: str, array: Array) -> object:
         if array.dtype in (np.int64, np.uint64):

@@ -10,7 +10,7 @@ import numpy as np
 
 from stoker import _native, frameworks
 from stoker.arguments import integer
-from stoker.arrays import Array
+from stoker.arrays import Array, as_numpy, is_array
 from stoker.batch import Batch
 from stoker.dataset import Dataset, natives
 from stoker.errors import Error
@@ -61,7 +61,8 @@ class Loader:
         flat: Ragged fields to join along their first dimension; see `Batch.offsets`.
         fill: From optional fields to what stands in where a row lacks one; see `Batch.present`.
         stages: Those of `stoker.stages`, and functions that change a batch or return a dict. They run in order, on
-            several batches at once. To keep batches reproducible, draw randomness from `Batch.seeds` alone.
+            several batches at once, and on the loop's thread only under `threads=1`. To keep batches reproducible,
+            draw randomness from `Batch.seeds` alone.
         threads: Counts the loop's own. The default is the usable cores, shared among the ranks on this machine.
         prefetch: The most batches that are made ahead. The default is four for each thread.
         prefetch_bytes: The most memory that those take. The default is 1 GiB.
@@ -104,12 +105,14 @@ class Loader:
         epoch_size: int | None = None,
         token_budget: tuple[str, int] | None = None,
     ) -> None:
-        self._arguments = {name: value for name, value in locals().items() if name != "self"}
+        self._arguments = {name: _own_copy(value) for name, value in locals().items() if name != "self"}
+        self._latest_pass: weakref.ref[_Pass] | None = None
         self.dataset = dataset
         self.batch_size = None if token_budget else batch_size
         self.drop_last = drop_last
         if not isinstance(stages, Iterable):
             raise Error("stages is a list of stages; put one in a list too")
+        stages = self._arguments["stages"] = list(stages)
         self._stages = [stage if isinstance(stage, Stage) else _PythonStage(stage) for stage in stages]
 
         options = self._arguments | _torch_ranks(world_size, distributed)
@@ -119,24 +122,34 @@ class Loader:
         if epoch_size is not None:
             options["epoch_size"] = integer("epoch_size", epoch_size, 1)
         if weights is not None:
-            options["weights"] = np.require(weights, np.float64, ["C", "A"])
+            array = as_numpy(weights) if is_array(weights) else weights
+            options["weights"] = self._arguments["weights"] = np.array(array, np.float64, order="C")
             if options["weights"].ndim != 1:
                 raise Error(f"weights has the shape {options['weights'].shape}; it needs one number for each row")
         if isinstance(dataset, Mixture):
-            sources, shares = natives(dataset.sources), [float(weight) for weight in dataset.weights]
+            sources, shares = natives(self._arguments["dataset"].sources), self._arguments["dataset"].weights
         else:
             sources, shares = natives([dataset]), None
         self._native = _native.Loader(sources, shares, frameworks.framework(framework, collate), options)
 
     def __iter__(self) -> Iterator[Batch]:
         """Starts the next epoch, or goes on from a loaded state. One peek at the first batch does not count."""
+        if not self._arguments["distributed"]:  # The process group may have started since.
+            _torch_ranks(self._arguments["world_size"], distributed=False)
         frameworks.register_trees()
         has_functions = any(isinstance(stage, _PythonStage) for stage in self._stages)
-        if has_functions and self._arguments["framework"] == "jax" and self.threads > 1:
+        if has_functions and self._arguments["framework"] == "jax" and self._arguments["threads"] != 1:
             frameworks.check_jax_threads_agree()
-        return _Pass(self)
+        batches = _Pass(self)
+        self._latest_pass = weakref.ref(batches)
+        return batches
 
     def __len__(self) -> int:
+        """The steps in a whole epoch: that of the pass under way, or else of the next one."""
+        return self._native.epoch_steps()
+
+    @property
+    def steps(self) -> int:
         """The steps in the pass under way, or else in the next one. After a load, that is those that remain."""
         return self._native.steps()
 
@@ -164,6 +177,11 @@ class Loader:
         """Chooses the next pass's epoch. It keeps the place of a loaded state that is inside that epoch."""
         self._native.set_epoch(integer("epoch", epoch))
 
+    @property
+    def sampler(self) -> "_Sampler":
+        """For code that calls `loader.sampler.set_epoch(epoch)`, as Lightning does."""
+        return _Sampler(self)
+
     def state_dict(self) -> State:
         """The place, as data that JSON can hold. It counts the rows delivered, and is equal on all ranks."""
         return self._native.state_dict()
@@ -174,6 +192,7 @@ class Loader:
         Raises an error that says what differs if the data or the order is another.
         """
         self._native.load_state_dict(dict(state))
+        self._latest_pass = None
 
     def stop(self) -> None:
         """Drops what was prefetched, and returns once no thread is inside a stage. Iterating starts them again."""
@@ -189,7 +208,14 @@ class Loader:
     def __repr__(self) -> str:
         shown = ("token_budget" if self.batch_size is None else "batch_size", "shuffle", "seed", "framework")
         options = ", ".join(f"{name}={self._arguments[name]!r}" for name in shown)
-        return f"<Loader {options}, rank {self.rank} of {self.world_size}, epoch {self.epoch}, {len(self):,} steps>"
+        return f"<Loader {options}, rank {self.rank} of {self.world_size}, epoch {self.epoch}, {self.steps:,} steps>"
+
+
+def _own_copy(argument: Any) -> Any:
+    """So that a pickle has the options as they were, whatever the caller does to them later."""
+    if isinstance(argument, Mixture):
+        return Mixture(list(argument.sources), [float(weight) for weight in argument.weights])
+    return argument.copy() if isinstance(argument, list | dict) else argument
 
 
 def _restore(arguments: dict[str, Any], state: State) -> Loader:
@@ -224,6 +250,17 @@ class _Pass(_native.Pass):
         return self
 
 
+@dataclasses.dataclass
+class _Sampler:
+    loader: Loader
+
+    def set_epoch(self, epoch: int) -> None:
+        """Like torch's samplers, it also holds for an iterator that has given nothing yet."""
+        self.loader.set_epoch(epoch)
+        if latest := self.loader._latest_pass and self.loader._latest_pass():
+            latest.restart_if_unused()
+
+
 class _PythonStage:
     def __init__(self, function: StageFunction) -> None:
         if not callable(function):
@@ -233,6 +270,7 @@ class _PythonStage:
         self._native = self._name, weakref.ref(self)
 
     def __call__(self, batch: Batch) -> dict[str, Any]:
+        layouts = {name: (value, _layout(value)) for name, value in batch.items()}
         try:
             result = self._function(batch)
         except StopIteration as stop:  # It would end the epoch without a word.
@@ -240,4 +278,18 @@ class _PythonStage:
         result = batch if result is None else result
         if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
             raise Error(f"the stage {self._name!r} must return None, or a dict whose keys are field names", "mismatch")
-        return result if isinstance(result, dict) else dict(result)
+        fields = dict(result)
+        for name, (value, layout) in layouts.items():
+            if fields.get(name) is value and _layout(value) != layout:
+                fields[name] = value[...]  # The loader takes its own array, coming back, for its own bytes.
+        return fields
+
+
+def _layout(value: Any) -> tuple[Any, ...]:
+    """What a stage can change in place besides the bytes, as `transpose_` or setting `shape` does."""
+    if isinstance(value, np.ndarray):
+        return value.shape, value.strides, value.dtype
+    torch = sys.modules.get("torch")
+    if torch and type(value) is torch.Tensor and value.layout == torch.strided and not value.is_nested:
+        return value.shape, value.stride(), value.dtype, value.data_ptr(), value.requires_grad
+    return ()

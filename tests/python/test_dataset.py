@@ -155,3 +155,13 @@ def test_a_split_deals_the_rows_once_for_all_parts(data):
     data._native = mock.Mock(wraps=data._native)
     assert [len(part) for part in data.split([0.25] * 4)] == [25] * 4
     assert data._native.split.call_count == 1
+
+
+@pytest.mark.parametrize("row", [{"x": np.arange(5), "y": 1}, {"x": np.arange(3)}, {"x": np.arange(3), "y": 1, "z": 2}])
+def test_a_pickle_keeps_its_schema_through_an_append(tmp_path, row):
+    data = stoker.write(tmp_path / "data", {"x": np.arange(60).reshape(20, 3), "y": np.arange(20)})
+    pickled = pickle.dumps(data)
+    assert stoker.write(tmp_path / "data", [row], mode="append", metadata={"note": "new"}).schema != data.schema
+    for copy in (pickle.loads(pickled), pickle.loads(pickle.dumps(pickle.loads(pickled)))):
+        assert (len(copy), copy.schema, copy.metadata) == (20, data.schema, {})
+        assert np.array_equal(copy[:]["x"], data["x"])

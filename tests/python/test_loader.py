@@ -121,7 +121,7 @@ def test_a_state_goes_through_json_to_another_world_size(data):
     for rank in range(3):
         loader = stoker.Loader(data, 7, shuffle=True, rank=rank, world_size=3)
         loader.load_state_dict(state)
-        assert len(loader) == 3
+        assert (loader.steps, len(loader)) == (3, 5)
         seen += labels(loader)
     assert sorted(seen) == list(range(100))
     with pytest.raises(stoker.Error, match="seed"):
@@ -135,6 +135,39 @@ def test_a_pickled_loader_goes_on_from_its_place(data):
     batches = iter(loader)
     next(batches), next(batches)
     assert labels(pickle.loads(pickle.dumps(loader))) == labels(batches)
+
+
+@pytest.mark.parametrize("options", [{"batch_size": 10}, {"token_budget": ("tokens", 24)}])
+def test_the_length_is_a_whole_epoch_even_after_a_load(data, options):
+    loader = stoker.Loader(data, shuffle=True, **options)
+    whole, batches = len(loader), iter(loader)
+    next(batches), next(batches)
+    loader.load_state_dict(loader.state_dict())
+    assert (len(loader), loader.steps) == (whole, whole - 2)
+    assert [len(loader) for _ in loader] == [whole] * (whole - 2)
+    assert len(loader) == loader.steps == sum(1 for _ in loader)
+
+
+def test_a_copy_has_the_options_as_they_were_given(data):
+    weights, pad = np.arange(100.0), {"tokens": 0}
+    loader = stoker.Loader(data, 10, weights=weights, pad=pad, stages=iter([stoker.stages.cast("label", "int16")]))
+    mixture = stoker.Mixture([data, data], [1, 3])
+    mixed = stoker.Loader(mixture, 10)
+    weights[:], mixture.weights[:] = 1, [3, 1]
+    pad.clear()
+    copy = pickle.loads(pickle.dumps(loader))
+    assert repr(next(iter(copy))) == repr(next(iter(loader)))
+    assert labels(copy) == labels(loader)
+    assert labels(pickle.loads(pickle.dumps(mixed))) == labels(mixed)
+
+
+def test_the_sampler_sets_the_epoch_of_an_iterator_that_has_given_nothing(data):
+    loader = stoker.Loader(data, 50)
+    batches = iter(loader)
+    loader.sampler.set_epoch(3)
+    assert next(batches).epoch == 3
+    loader.sampler.set_epoch(7)
+    assert [batch.epoch for batch in (*batches, *loader)] == [3, 7, 7]
 
 
 def test_ranks_come_from_the_launcher_only_when_asked(data, monkeypatch):

@@ -1,3 +1,4 @@
+import threading
 import time
 
 import numpy as np
@@ -121,3 +122,31 @@ def test_the_profile_names_a_slow_stage(data, tmp_path):
     assert nodes["collate"].id in [edge.preceding_node for edge in nodes["sluggish"].inputs]
     profile.save(tmp_path / "profile.pb")
     assert (tmp_path / "profile.pb").read_bytes() == profile.graph.serialize()
+
+
+@pytest.mark.parametrize("threads", [None, 1, 2, 5])
+def test_only_one_thread_lets_a_stage_see_the_settings_of_the_loop(data, threads):
+    def stage(batch):
+        time.sleep(0.001)
+        batch["over"] = np.geterr()["over"]
+
+    with np.errstate(over="raise"):
+        seen = {batch["over"] for batch in stoker.Loader(data, 2, stages=[stage], threads=threads)}
+    assert seen == {"raise" if threads == 1 else "warn"}
+
+
+@pytest.mark.parametrize("after", [[], [stoker.stages.cast("image", "int32")]])
+def test_a_stage_can_reshape_an_array_in_place(data, columns, after):
+    batch = next(iter(stoker.Loader(data, 5, stages=[lambda batch: batch["image"].resize(5, 72), *after])))
+    assert np.array_equal(batch["image"], columns["image"][:5].reshape(5, 72))
+
+
+def test_a_thread_keeps_its_locals_from_batch_to_batch(data):
+    local, opened = threading.local(), []
+
+    def stage(batch):
+        if not hasattr(local, "decoder"):
+            local.decoder = opened.append(threading.get_native_id())
+
+    assert len(list(stoker.Loader(data, stages=[stage], threads=3))) == 100
+    assert len(opened) == len(set(opened)) > 0

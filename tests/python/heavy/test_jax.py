@@ -60,3 +60,18 @@ def test_a_precision_that_only_the_loop_has_is_refused_where_stages_run_on_other
         with pytest.raises(stoker.Error, match="does not reach"):
             iter(stoker.Loader(data, threads=2, **options))
     assert len(list(stoker.Loader(data, threads=2, **options))) == 4
+
+
+def test_batches_go_to_the_default_device_where_jax_has_no_backend_named_cpu(run_python):
+    run_python(
+        """
+        import jax, numpy as np, pytest, stoker
+        from jax._src import xla_bridge
+        xla_bridge.register_backend_factory("only", xla_bridge.make_cpu_client)
+        with pytest.raises(RuntimeError, match="Unknown backend"):
+            jax.devices("cpu")
+        [batch] = stoker.Loader(stoker.write("data", {"x": np.arange(4)}), 4, framework="jax")
+        assert (batch["x"].tolist(), batch["x"].devices()) == ([0, 1, 2, 3], {jax.devices()[0]})
+        """,
+        env={"JAX_PLATFORMS": "only"},
+    )

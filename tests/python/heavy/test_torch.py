@@ -1,5 +1,6 @@
 import re
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -62,6 +63,50 @@ def test_a_python_stage_gets_and_gives_tensors(data, columns):
     assert np.array_equal(batch["image"], columns["image"][:5, :, ::-1].transpose(0, 3, 1, 2))
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x.transpose_(1, 2).mul_(2),
+        lambda x: x.unsqueeze_(1),
+        lambda x: x.share_memory_().add_(1),
+        lambda x: setattr(x, "data", x.double()),
+        lambda x: x.requires_grad_(),
+    ],
+)
+def test_a_stage_can_change_a_tensor_in_place_in_any_way(write, change):
+    def stage(batch):
+        change(batch["x"])
+
+    expected = torch.arange(12.0).reshape(3, 2, 2)
+    [batch] = stoker.Loader(write({"x": expected}), 3, framework="torch", stages=[stage])
+    change(expected)
+    torch.testing.assert_close(batch["x"], expected)
+    assert batch["x"].requires_grad == expected.requires_grad
+
+
+def test_a_sparse_tensor_passes_through_later_stages(data):
+    stages = [lambda batch: {"x": batch["label"].to_sparse()}, lambda batch: None]
+    assert next(iter(stoker.Loader(data, 3, framework="torch", stages=stages)))["x"].to_dense().tolist() == [0, 1, 2]
+
+
+def test_autocast_in_the_loop_reaches_no_batch(write):
+    def project(batch):
+        time.sleep(0.001)
+        batch["x"] = batch["x"] @ torch.eye(4)
+
+    loader = stoker.Loader(write({"x": torch.ones(50, 4)}), framework="torch", stages=[project], threads=2)
+    with torch.autocast("cpu"), torch.inference_mode():
+        assert {(batch["x"].dtype, batch["x"].is_inference()) for batch in loader} == {(torch.float32, False)}
+
+
+def test_a_batch_on_another_device_still_knows_its_rows(data):
+    batch = next(iter(stoker.Loader(data, 3, pad={"tokens": 0}, framework="torch")))
+    moved = batch.to("meta")
+    assert moved["tokens"].is_meta and moved["score"][1].is_meta and not batch["tokens"].is_meta
+    assert (moved["score"][0], moved["text"]) == (None, batch["text"])
+    assert (moved.lengths("tokens").tolist(), moved.indices.tolist()) == ([1, 2, 3], [0, 1, 2])
+
+
 @pytest.mark.parametrize("start", [None, "fork", "spawn"])
 def test_a_view_is_a_map_style_dataset(data, columns, start):
     list(stoker.Loader(data, 10, threads=2))  # The workers inherit a process that has used its threads.
@@ -78,12 +123,15 @@ def test_ranks_come_from_a_process_group_that_no_launcher_started(run_python, da
         f"""
         import os, pytest, stoker, torch
         def work(rank):
+            early = stoker.Loader(stoker.open({str(data_path)!r}), 10)
             torch.distributed.init_process_group("gloo", "file://" + os.path.abspath("store"), rank=rank, world_size=2)
             data = stoker.open({str(data_path)!r})
             loader = stoker.Loader(data, 10, distributed=True)
             assert (loader.rank, len(loader)) == (rank, 5)
             with pytest.raises(stoker.Error, match="distributed=True"):
                 stoker.Loader(data, 10)
+            with pytest.raises(stoker.Error, match="distributed=True"):
+                iter(early)
             torch.distributed.barrier()
             torch.distributed.destroy_process_group()
         torch.multiprocessing.start_processes(work, nprocs=2, start_method="fork")
