@@ -13,6 +13,15 @@
 namespace stoker {
 namespace {
 
+// A dataset does not remember the casts that it was packed with.
+std::string cast_advice(const Columns& block, const Schema& joins) {
+  for (const auto& [name, column] : block) {
+    if (joins.find(name) && column.typed() && column.dtype() != joins.at(name).dtype)
+      return message(" To convert it, cast ", in_quotes(name), " to ", joins.at(name).dtype, ", as --cast does.");
+  }
+  return {};
+}
+
 Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path& destination,
                    const PackOptions& options, Survey survey) {
   Reader reader(inputs, options.source, survey, destination);
@@ -24,7 +33,8 @@ Progress pack_once(const std::vector<Input>& inputs, const std::filesystem::path
       writer.append_columns(*block);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::io) throw;
-      fail(error.code(), reader.current(), ": ", error.what());
+      fail(error.code(), reader.current(), ": ", error.what(),
+           error.code() == ErrorCode::mismatch ? cast_advice(*block, options.source.joins) : "");
     }
     for (const auto& [name, column] : *block) has_fields |= column.typed() || options.source.joins.find(name);
     progress = {progress.rows + row_count(*block), progress.bytes + byte_count(*block), reader.progress()};

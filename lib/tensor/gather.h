@@ -1,7 +1,7 @@
 #pragma once
 
 #ifdef __x86_64__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 #include <algorithm>
@@ -96,22 +96,25 @@ void copy_any(std::size_t rows, std::size_t size, const AddressOf& address_of, s
 }
 
 #ifdef __x86_64__
-// Writes whole lines straight to memory, which spares reading them first. `size` is at least a line.
+// Writes whole lines straight to memory, which spares reading them first. Narrower stores would gain far less.
+[[gnu::target("avx")]] inline void stream(const std::byte* from, std::size_t size, std::byte* to) {
+  std::size_t at = std::min(-reinterpret_cast<std::uintptr_t>(to) % kCacheLine, size);
+  std::memcpy(to, from, at);
+  for (; at + kCacheLine <= size; at += kCacheLine) {
+    const auto* line = reinterpret_cast<const __m256i*>(from + at);
+    _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at), _mm256_loadu_si256(line));
+    _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at) + 1, _mm256_loadu_si256(line + 1));
+  }
+  std::memcpy(to + at, from + at, size - at);
+}
+
 template <typename AddressOf>
 void copy_past_cache(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
   pipeline(
       rows, kLinesAhead / lines_of(size), address_of, [size](const std::byte* row) { fetch(row, size); },
       [=](std::size_t i, const std::byte* row, const std::byte* later) {
         fetch(later, size);
-        std::byte* to = out + i * size;
-        std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % kCacheLine;
-        std::memcpy(to, row, at);
-        for (; at + kCacheLine <= size; at += kCacheLine) {
-          for (std::size_t word = at; word < at + kCacheLine; word += sizeof(__m128i))
-            _mm_stream_si128(reinterpret_cast<__m128i*>(to + word),
-                             _mm_loadu_si128(reinterpret_cast<const __m128i*>(row + word)));
-        }
-        std::memcpy(to + at, row + at, size - at);
+        stream(row, size, out + i * size);
       });
   _mm_sfence();  // Handing the batch to another thread would not wait for these stores.
 }
@@ -120,14 +123,15 @@ void copy_past_cache(std::size_t rows, std::size_t size, const AddressOf& addres
 }  // namespace gathering
 
 // Whether the batches of this many bytes that are in flight would overflow the CPU's cache anyway.
-constexpr bool outgrows_cache(std::size_t batch_bytes) { return batch_bytes >= 4 << 20; }
+constexpr bool outgrows_cache(std::size_t batch_bytes) { return batch_bytes >= 8 << 20; }
 
 // Copies `rows` values of `size` bytes, from address_of(0) on, to `out`.
 template <typename AddressOf>
 void gather(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out,
             [[maybe_unused]] bool past_cache) {
 #ifdef __x86_64__
-  if (past_cache && size >= gathering::kLongestBurst) return gathering::copy_past_cache(rows, size, address_of, out);
+  if (past_cache && size >= gathering::kLongestBurst && __builtin_cpu_supports("avx"))
+    return gathering::copy_past_cache(rows, size, address_of, out);
 #endif
   using Word16 = char __attribute__((vector_size(16)));
   using Word32 = char __attribute__((vector_size(32)));

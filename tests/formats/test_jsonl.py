@@ -305,6 +305,12 @@ def test_an_append_may_leave_out_a_member_of_any_dtype(tool, dtype, later):
     assert list(row.get("a.c.valid", [])) == [False] * len(later)
 
 
+def test_an_append_that_lacks_the_first_cast_is_told_of_it(tool):
+    write_jsonl("1.jsonl", [{"a": 1}])
+    tool("pack", "1.jsonl", "-o", "data", "--cast", "a=int8")
+    tool.fail("pack", "1.jsonl", "-o", "data", "--append", says=['cast "a" to int8', "--cast"])
+
+
 def test_an_append_with_no_field_is_refused(tool):
     pack(tool, [{"a": 1}])
     write_jsonl("2.jsonl", [{}])

@@ -226,7 +226,7 @@ TEST_CASE_METHOD(Cold, "batches too large for the CPU's cache are right, before 
   const Tensor values = random_tensor(DType::uint8, {5000, 2049}, random);
   Writer(folder.path / "data").commit(Columns{{"x", Column::stacked(values)}});
   Loader narrow(Dataset::open(folder.path / "data"),
-                {.batch_size = 2100, .shuffle = shuffle, .collate = Collate::stack});
+                {.batch_size = 4200, .shuffle = shuffle, .collate = Collate::stack});
   for (int epoch = 0; epoch < 2; ++epoch) {
     for (const Batch& batch : narrow) {
       for (std::size_t i = 0; i < batch.size(); ++i)

@@ -101,7 +101,7 @@ struct BareLoop::Plan {
       if (field.others.empty()) {
         gather(
             count, field.size, [from = &field.addresses[first]](std::size_t i) { return from[i]; },
-            buffer.extend(count * field.size).data(), outgrows_cache(count * field.size));
+            buffer.extend(count * field.size).data(), may_pass_cache && outgrows_cache(count * field.size));
       } else {
         copy_padded(context, std::span(field.others).subspan(first, count), buffer);
       }
@@ -112,6 +112,7 @@ struct BareLoop::Plan {
   std::size_t batch_size = 0;
   std::size_t rows = 0;
   bool compressed = false;
+  bool may_pass_cache = true;
   std::deque<Shard> shards;
   std::vector<std::shared_ptr<ZSTD_DDict>> dictionaries;
   std::vector<Values> fields;
@@ -168,6 +169,14 @@ double BareLoop::rows_per_second(int threads) {
   if (plan_->buffers.size() < threads * kBuffersPerThread) {
     plan_->buffers.resize(threads * kBuffersPerThread);
     rows_per_second(threads);  // Faults in the mappings and the buffers.
+    // These few buffers may fit a cache that a loader's do not, so it takes whichever stores are quicker.
+    std::array<double, 2> best{};
+    const auto is_large = [&](const Values& field) { return outgrows_cache(plan_->batch_size * field.size); };
+    for (int trial = 0; trial < 6 && std::ranges::any_of(plan_->fields, is_large); ++trial) {
+      plan_->may_pass_cache = trial % 2 != 0;
+      best[trial % 2] = std::max(best[trial % 2], rows_per_second(threads));
+    }
+    plan_->may_pass_cache = best[1] > best[0];
   }
   std::atomic<std::size_t> next{0};
   const auto work = [&](int thread) {
