@@ -150,7 +150,10 @@ void bind_loader(nb::module_& module) {
   });
   type.def("set_epoch",
            [](Self self, std::int64_t epoch) { self.change([&](Loader& loader) { loader.set_epoch(epoch); }); });
-  type.def("stop", [](Self self) { self.change([](Loader& loader) { loader.stop(); }); });
+  type.def("stop", [](Self self) {
+    self.change([](Loader& loader) { loader.stop(); });
+    wait_for_stages(self.shared()->framework.get());
+  });
   type.def("rank", [](Self self) { return self.options().rank; });
   type.def("world_size", [](Self self) { return self.options().world_size; });
   type.def("threads", [](Self self) { return self.options().threads; });

@@ -2,9 +2,13 @@
 
 #include <nanobind/stl/string.h>
 
+#include <chrono>
 #include <memory>
+#include <set>
+#include <thread>
 #include <utility>
 
+#include "lib/storage/threads.h"
 #include "lib/tensor/message.h"
 #include "python/native/arrays.h"
 #include "python/native/stand_in.h"
@@ -14,6 +18,28 @@ namespace stoker::python {
 namespace {
 
 thread_local PyObject* running = nullptr;
+
+// The framework of each call under way, on any thread, and its process. The GIL guards it.
+auto& calls() {
+  static auto* const kCalls = new std::multiset<std::pair<PyObject*, std::uint64_t>>;  // Threads outlive exit.
+  return *kCalls;
+}
+
+class Call {
+ public:
+  explicit Call(PyObject* framework)
+      : entry_(calls().emplace(framework, process_generation())), outer_(std::exchange(running, framework)) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() {
+    running = outer_;
+    calls().erase(entry_);
+  }
+
+ private:
+  std::multiset<std::pair<PyObject*, std::uint64_t>>::iterator entry_;
+  PyObject* outer_;
+};
 
 thread_local bool is_adopted = false;
 
@@ -63,14 +89,16 @@ void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) 
   const Batch before = batch;
   const nb::object given = framework.convert(std::move(loaded));
   const auto originals = nb::steal<nb::dict>(PyDict_Copy(given.ptr()));
-  auto results = nb::cast<nb::dict>(call_user(function, given));
+  const nb::object returned = call_user(function, given);
+  auto results = nb::cast<nb::dict>(returned[0]);
+  auto rearranged = nb::cast<nb::set>(returned[1]);
 
   nb::set kept;
   for (const auto& [name, tensor] : before.entries()) {
     const nb::object key = nb::cast(name);
     if (!results.contains(key)) {
       batch.erase(name);
-    } else if (const nb::object value = results[key]; value.is(originals[key])) {
+    } else if (const nb::object value = results[key]; value.is(originals[key]) && !rearranged.contains(key)) {
       // A stacked array shares the batch's bytes, so a change in place is already there.
       const bool shared = tensor.defined() && tensor.writable() && dtype_info(tensor.dtype()).bits >= 8;
       if (shared || (!tensor.defined() && options.feeds_built_in && still_the_examples(before, name, value)))
@@ -87,10 +115,7 @@ void run(const PythonStageOptions& options, Batch& batch) {
   const bool consumer = is_pythons_thread();
   with_gil([&] {
     if (!consumer) thread_local const Adoption adoption;
-    struct Restore {
-      PyObject* outer;
-      ~Restore() { running = outer; }
-    } const restore{std::exchange(running, options.framework.get())};
+    const Call call(options.framework.get());
     try {
       apply(options, std::move(loaded), batch);
     } catch (const nb::python_error& error) {
@@ -117,5 +142,12 @@ Stage python_stage(PythonStageOptions given) {
 }
 
 PyObject* running_stage() { return running; }
+
+void wait_for_stages(PyObject* framework) {
+  while (calls().contains({framework, process_generation()})) {
+    without_gil([] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+}
 
 }  // namespace stoker::python

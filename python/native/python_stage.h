@@ -9,8 +9,7 @@ namespace stoker::python {
 
 struct PythonStageOptions {
   std::string name;
-  // Gives the function, which takes a batch and returns a dict. It is weak so that Python can collect a loader
-  // that its own stage refers to.
+  // Gives the function, a `_PythonStage`. It is weak so that Python can collect a loader that its own stage refers to.
   SharedObject weak_function;
   SharedObject framework;
   bool views = false;
@@ -24,5 +23,7 @@ Stage python_stage(PythonStageOptions given);
 
 // The framework of the stage that this thread is running, which stands for its loader; or else null.
 PyObject* running_stage();
+// Until no thread is inside a stage of that loader, even one that an interrupt has left to finish by itself.
+void wait_for_stages(PyObject* framework);
 
 }  // namespace stoker::python

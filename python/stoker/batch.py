@@ -60,15 +60,16 @@ class Batch(dict[str, Any]):
         value = self.get(field)
         return value if isinstance(value, list) else self._source().examples(field)
 
-    def to(self, device: Any) -> "Batch":
-        """A batch of the same rows, whose torch tensors are on `device`. What its methods give stays on the CPU."""
+    def to(self, device: Any, non_blocking: bool | None = None) -> "Batch":
+        """A batch of the same rows, whose torch tensors are on `device`. `indices` and `lengths` stay on the CPU."""
         import torch
         from torch.utils import _pytree
 
-        is_cuda = torch.device(device).type == "cuda"  # There, later work waits for the copy by itself.
+        if non_blocking is None:  # On CUDA, later work waits for the copy by itself.
+            non_blocking = torch.device(device).type == "cuda"
 
         def moved(value: Any) -> Any:
-            return value.to(device, non_blocking=is_cuda) if isinstance(value, torch.Tensor) else value
+            return value.to(device, non_blocking=non_blocking) if isinstance(value, torch.Tensor) else value
 
         batch = self.copy()
         batch.update(_pytree.tree_map(moved, dict(self)))

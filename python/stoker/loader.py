@@ -1,6 +1,8 @@
 """Batches, made ahead of the training loop."""
 
+import contextvars
 import dataclasses
+import functools
 import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -76,6 +78,7 @@ class Loader:
     """
 
     __module__ = "stoker"
+    batch_sampler = None  # Lightning reads it wherever there is a `sampler`.
 
     def __init__(
         self,
@@ -113,7 +116,7 @@ class Loader:
         if not isinstance(stages, Iterable):
             raise Error("stages is a list of stages; put one in a list too")
         stages = self._arguments["stages"] = list(stages)
-        self._stages = [stage if isinstance(stage, Stage) else _PythonStage(stage) for stage in stages]
+        self._stages = [stage if isinstance(stage, Stage) else _PythonStage(stage, threads == 1) for stage in stages]
 
         options = self._arguments | _torch_ranks(world_size, distributed)
         options["stages"] = [stage._native for stage in self._stages]
@@ -177,10 +180,10 @@ class Loader:
         """Chooses the next pass's epoch. It keeps the place of a loaded state that is inside that epoch."""
         self._native.set_epoch(integer("epoch", epoch))
 
-    @property
+    @functools.cached_property
     def sampler(self) -> "_Sampler":
         """For code that calls `loader.sampler.set_epoch(epoch)`, as Lightning does."""
-        return _Sampler(self)
+        return _Sampler(weakref.proxy(self))
 
     def state_dict(self) -> State:
         """The place, as data that JSON can hold. It counts the rows delivered, and is equal on all ranks."""
@@ -214,6 +217,7 @@ class Loader:
 def _own_copy(argument: Any) -> Any:
     """So that a pickle has the options as they were, whatever the caller does to them later."""
     if isinstance(argument, Mixture):
+        natives(argument.sources)  # Refuses a lone dataset before it is listed row by row.
         return Mixture(list(argument.sources), [float(weight) for weight in argument.weights])
     return argument.copy() if isinstance(argument, list | dict) else argument
 
@@ -262,27 +266,25 @@ class _Sampler:
 
 
 class _PythonStage:
-    def __init__(self, function: StageFunction) -> None:
+    def __init__(self, function: StageFunction, in_loop: bool) -> None:
         if not callable(function):
             raise Error(f"a stage is a function or one of stoker.stages, not a {type(function).__name__}")
-        self._function = function
+        self._function, self._in_loop = function, in_loop
         self._name: str = getattr(function, "__name__", type(function).__name__)
         self._native = self._name, weakref.ref(self)
 
-    def __call__(self, batch: Batch) -> dict[str, Any]:
+    def __call__(self, batch: Batch) -> tuple[dict[str, Any], set[str]]:
+        """The fields, and the names of those given whose layout the function changed in place."""
         layouts = {name: (value, _layout(value)) for name, value in batch.items()}
         try:
-            result = self._function(batch)
+            # Threads serve other loaders too, which must not inherit a setting such as np.seterr.
+            result = self._function(batch) if self._in_loop else contextvars.Context().run(self._function, batch)
         except StopIteration as stop:  # It would end the epoch without a word.
             raise RuntimeError(f"the stage {self._name!r} raised StopIteration") from stop
         result = batch if result is None else result
         if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
             raise Error(f"the stage {self._name!r} must return None, or a dict whose keys are field names", "mismatch")
-        fields = dict(result)
-        for name, (value, layout) in layouts.items():
-            if fields.get(name) is value and _layout(value) != layout:
-                fields[name] = value[...]  # The loader takes its own array, coming back, for its own bytes.
-        return fields
+        return dict(result), {name for name, (value, layout) in layouts.items() if _layout(value) != layout}
 
 
 def _layout(value: Any) -> tuple[Any, ...]:

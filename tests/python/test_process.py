@@ -3,7 +3,6 @@
 import concurrent.futures
 import gc
 import textwrap
-import threading
 import time
 import weakref
 
@@ -200,4 +199,19 @@ def test_an_interrupt_in_a_step_loses_no_batch(script):
                 interrupted += len(seen) < 80
             assert loader.state_dict()["position"] == 50 * len(seen)
         assert interrupted
+    """)
+
+
+def test_stop_waits_for_a_stage_that_an_interrupt_left_running(script):
+    script("""
+        done = []
+        loader = stoker.Loader(data, 100, threads=2, stages=[lambda batch: done.append(time.sleep(1.5))])
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            list(loader)
+        except KeyboardInterrupt:
+            assert not done
+            loader.stop()
+        assert done
     """)

@@ -150,3 +150,10 @@ def test_a_thread_keeps_its_locals_from_batch_to_batch(data):
 
     assert len(list(stoker.Loader(data, stages=[stage], threads=3))) == 100
     assert len(opened) == len(set(opened)) > 0
+
+
+def test_a_setting_of_one_call_reaches_no_other(data):
+    def stage(batch):
+        batch["over"] = np.seterr(over="raise")["over"]
+
+    assert {batch["over"] for batch in stoker.Loader(data, 5, stages=[stage], threads=2)} == {"warn"}

@@ -81,7 +81,7 @@ def test_a_stage_can_change_a_tensor_in_place_in_any_way(write, change):
     [batch] = stoker.Loader(write({"x": expected}), 3, framework="torch", stages=[stage])
     change(expected)
     torch.testing.assert_close(batch["x"], expected)
-    assert batch["x"].requires_grad == expected.requires_grad
+    assert (batch["x"].requires_grad, batch["x"].is_leaf) == (expected.requires_grad, True)
 
 
 def test_a_sparse_tensor_passes_through_later_stages(data):
@@ -101,7 +101,7 @@ def test_autocast_in_the_loop_reaches_no_batch(write):
 
 def test_a_batch_on_another_device_still_knows_its_rows(data):
     batch = next(iter(stoker.Loader(data, 3, pad={"tokens": 0}, framework="torch")))
-    moved = batch.to("meta")
+    moved = batch.to("meta", non_blocking=True)
     assert moved["tokens"].is_meta and moved["score"][1].is_meta and not batch["tokens"].is_meta
     assert (moved["score"][0], moved["text"]) == (None, batch["text"])
     assert (moved.lengths("tokens").tolist(), moved.indices.tolist()) == ([1, 2, 3], [0, 1, 2])
