@@ -31,12 +31,6 @@ namespace fs = std::filesystem;
   fail(ErrorCode::not_found, folder, ": not a Stoker dataset: there is no ", kManifestName);
 }
 
-Preamble header_of(const fs::path& path, std::string_view start, std::uint64_t file_size) {
-  const Preamble preamble = decode_preamble(kManifestMagic, path, bytes_of(start), file_size);
-  if (preamble.header_offset != kPreambleSize) fail_damaged(path, "the header does not fit the file");
-  return preamble;
-}
-
 Manifest decode(const fs::path& path, const format::Manifest& header) {
   Manifest manifest;
   manifest.metadata = decode_metadata(header.metadata());
@@ -70,6 +64,15 @@ Manifest decode(const fs::path& path, const format::Manifest& header) {
   const std::vector<std::uint64_t>& digests = manifest.commits.back().digests;
   for (std::size_t i = 0; i < digests.size(); ++i) manifest.totals[i].digest = digests[i];
   return manifest;
+}
+
+// `read` gives the bytes at an offset. What is not a manifest may be of any size, so the preamble comes first.
+Manifest read_manifest(const fs::path& path, std::uint64_t size, const auto& read) {
+  const Preamble preamble = decode_preamble(kManifestMagic, path, bytes_of(read(0, kPreambleSize)), size);
+  if (preamble.header_offset != kPreambleSize) fail_damaged(path, "the header does not fit the file");
+  const auto header = read(kPreambleSize, preamble.header_size);
+  return decode(path,
+                parse_header<format::Manifest>(path, preamble, bytes_of(header), format::Manifest::kFieldsFieldNumber));
 }
 
 Manifest describe_lone_shard(const fs::path& path) {
@@ -131,15 +134,11 @@ Manifest Manifest::read(const fs::path& folder) {
   if (type == fs::file_type::not_found) fail_no_manifest(folder);
   if (type != fs::file_type::regular) fail_damaged(path, "not a Stoker manifest");
   const File file(path, O_RDONLY);
-  // A file that is not a manifest may be of any size, so it is refused before the rest is read.
-  header_of(path, file.read(0, kPreambleSize), file.size());
-  return parse(path, file.read(0, file.size()));
+  return read_manifest(path, file.size(), [&](std::uint64_t at, std::size_t size) { return file.read(at, size); });
 }
 
 Manifest Manifest::parse(const fs::path& path, std::string_view bytes) {
-  const Preamble preamble = header_of(path, bytes.substr(0, kPreambleSize), bytes.size());
-  const auto header = bytes_of(bytes.substr(kPreambleSize, preamble.header_size));
-  return decode(path, parse_header<format::Manifest>(path, preamble, header, format::Manifest::kFieldsFieldNumber));
+  return read_manifest(path, bytes.size(), [&](std::size_t at, std::size_t size) { return bytes.substr(at, size); });
 }
 
 std::string Manifest::encode(const fs::path& path) const {

@@ -85,13 +85,15 @@ void copy_interleaved(std::size_t rows, std::size_t size, const AddressOf& addre
   });
 }
 
-template <typename AddressOf>
+inline void copy_row(const std::byte* from, std::size_t size, std::byte* to) { std::memcpy(to, from, size); }
+
+template <auto kCopy = copy_row, typename AddressOf>
 void copy_any(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
   pipeline(
       rows, kLinesAhead / lines_of(size), address_of, [size](const std::byte* row) { fetch(row, size); },
       [=](std::size_t i, const std::byte* row, const std::byte* later) {
         fetch(later, size);
-        std::memcpy(out + i * size, row, size);
+        kCopy(row, size, out + i * size);
       });
 }
 
@@ -110,12 +112,7 @@ void copy_any(std::size_t rows, std::size_t size, const AddressOf& address_of, s
 
 template <typename AddressOf>
 void copy_past_cache(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
-  pipeline(
-      rows, kLinesAhead / lines_of(size), address_of, [size](const std::byte* row) { fetch(row, size); },
-      [=](std::size_t i, const std::byte* row, const std::byte* later) {
-        fetch(later, size);
-        stream(row, size, out + i * size);
-      });
+  copy_any<stream>(rows, size, address_of, out);
   _mm_sfence();  // Handing the batch to another thread would not wait for these stores.
 }
 #endif

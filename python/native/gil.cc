@@ -56,6 +56,13 @@ WithoutGil::~WithoutGil() noexcept(false) {
   if (std::uncaught_exceptions() == exceptions_) throw Raised(share(value));
 }
 
+void wait_while(const std::function<bool()>& condition) {
+  while (condition()) {
+    without_gil([] { std::this_thread::sleep_for(1ms); });
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+}
+
 void interrupt_with(const Raised& raised) {
   if (!interrupted()) interruption = Py_NewRef(raised.value.get());
   ever_interrupted = true;
@@ -93,10 +100,7 @@ void Callback::close() {
   closed = true;
   const bool hurried = ever_interrupted || PySys_GetObject("last_type") == PyExc_KeyboardInterrupt;
   const auto deadline = std::chrono::steady_clock::now() + 200ms;
-  while (callbacks > callbacks_here && !(hurried && std::chrono::steady_clock::now() > deadline)) {
-    without_gil([] { std::this_thread::sleep_for(1ms); });
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  }
+  wait_while([&] { return callbacks > callbacks_here && !(hurried && std::chrono::steady_clock::now() > deadline); });
 }
 
 SharedObject share(nb::handle object) {

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -35,6 +36,9 @@ auto without_gil(Work&& work) {
   const WithoutGil released;
   return work();
 }
+
+// Lets other threads run for as long as the condition holds, which it asks with the GIL. Ctrl-C ends the wait.
+void wait_while(const std::function<bool()>& condition);
 
 // For destructors, which cannot throw: signals wait for the interpreter. After `patience`, a wait for a slow stage
 // gives up, and the stage finishes by itself.

@@ -10,7 +10,7 @@
 namespace stoker::python {
 namespace {
 
-// Each is a Stage, or the name of a Python one and a weak reference to it.
+// Each is a Stage, or a Python one's name, a weak reference to it, and whether it runs on the loop's thread.
 std::vector<Stage> to_stages(nb::handle given, nb::handle framework, const LoaderOptions& options) {
   std::vector<Stage> stages(nb::len(given));
   bool built_in_follows = false;
@@ -20,7 +20,7 @@ std::vector<Stage> to_stages(nb::handle given, nb::handle framework, const Loade
       built_in_follows = true;
     } else {
       stages[i] = python_stage({nb::cast<std::string>(stage[0]), share(stage[1]), share(framework),
-                                options.collate == Collate::views, built_in_follows, options.threads == 1});
+                                options.collate == Collate::views, built_in_follows, nb::cast<bool>(stage[2])});
     }
   }
   return stages;

@@ -2,10 +2,8 @@
 
 #include <nanobind/stl/string.h>
 
-#include <chrono>
 #include <memory>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "lib/storage/threads.h"
@@ -144,10 +142,7 @@ Stage python_stage(PythonStageOptions given) {
 PyObject* running_stage() { return running; }
 
 void wait_for_stages(PyObject* framework) {
-  while (calls().contains({framework, process_generation()})) {
-    without_gil([] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  }
+  wait_while([&] { return calls().contains({framework, process_generation()}); });
 }
 
 }  // namespace stoker::python

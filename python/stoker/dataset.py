@@ -235,9 +235,7 @@ def _open(path: Path, fields: list[str], checksums: bool, earlier_manifest: byte
     return Dataset(native, _reopen, folder, fields, checksums, native.size(), native.fingerprint(), manifest)
 
 
-def _reopen(
-    path: str, fields: list[str], checksums: bool, size: int, fingerprint: str, manifest: bytes = b""
-) -> Dataset:
+def _reopen(path: str, fields: list[str], checksums: bool, size: int, fingerprint: str, manifest: bytes) -> Dataset:
     data = _open(path, fields, checksums, manifest)
     if len(data) > size:
         data = data.take(slice(size))  # It was written again, and has gained rows.

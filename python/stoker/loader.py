@@ -140,8 +140,8 @@ class Loader:
         if not self._arguments["distributed"]:  # The process group may have started since.
             _torch_ranks(self._arguments["world_size"], distributed=False)
         frameworks.register_trees()
-        has_functions = any(isinstance(stage, _PythonStage) for stage in self._stages)
-        if has_functions and self._arguments["framework"] == "jax" and self._arguments["threads"] != 1:
+        calls_off_loop = any(isinstance(stage, _PythonStage) and not stage.in_loop for stage in self._stages)
+        if calls_off_loop and self._arguments["framework"] == "jax":
             frameworks.check_jax_threads_agree()
         batches = _Pass(self)
         self._latest_pass = weakref.ref(batches)
@@ -269,16 +269,16 @@ class _PythonStage:
     def __init__(self, function: StageFunction, in_loop: bool) -> None:
         if not callable(function):
             raise Error(f"a stage is a function or one of stoker.stages, not a {type(function).__name__}")
-        self._function, self._in_loop = function, in_loop
+        self._function, self.in_loop = function, in_loop
         self._name: str = getattr(function, "__name__", type(function).__name__)
-        self._native = self._name, weakref.ref(self)
+        self._native = self._name, weakref.ref(self), in_loop
 
     def __call__(self, batch: Batch) -> tuple[dict[str, Any], set[str]]:
         """The fields, and the names of those given whose layout the function changed in place."""
         layouts = {name: (value, _layout(value)) for name, value in batch.items()}
         try:
             # Threads serve other loaders too, which must not inherit a setting such as np.seterr.
-            result = self._function(batch) if self._in_loop else contextvars.Context().run(self._function, batch)
+            result = self._function(batch) if self.in_loop else contextvars.Context().run(self._function, batch)
         except StopIteration as stop:  # It would end the epoch without a word.
             raise RuntimeError(f"the stage {self._name!r} raised StopIteration") from stop
         result = batch if result is None else result
