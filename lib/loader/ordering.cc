@@ -100,7 +100,7 @@ Ordering::Ordering(Dataset dataset, std::optional<Mixture> mixture, const Loader
   }
   for (const Dataset& source : sources())
     block_shapes_.push_back(BlockShape::for_row_bytes(source.table()->mean_row_bytes()));
-  make_sequence({});
+  sequence_ = make_sequence({});
 }
 
 void Ordering::read_lengths(const LoaderOptions& options) {
@@ -121,7 +121,7 @@ void Ordering::read_lengths(const LoaderOptions& options) {
 
 std::vector<Dataset> Ordering::sources() const { return mixture_ ? mixture_->sources : std::vector{dataset_}; }
 
-void Ordering::make_sequence(MixedOrder::Start start) {
+std::shared_ptr<const Sequence> Ordering::make_sequence(MixedOrder::Start start) const {
   std::vector<MixedOrder::Source> orders;
   for (const Dataset& source : sources()) {
     const std::size_t index = orders.size();
@@ -131,8 +131,25 @@ void Ordering::make_sequence(MixedOrder::Start start) {
     if (shuffle_ == Shuffle::block)
       orders.back().order = std::make_shared<BlockOrder>(source.size(), seed, block_shapes_[index]);
   }
-  sequence_ = mixture_ ? std::make_shared<MixedOrder>(orders, mixture_->weights, epoch_size_, std::move(start))
-                       : orders[0].order;
+  return mixture_ ? std::make_shared<MixedOrder>(orders, mixture_->weights, epoch_size_, std::move(start))
+                  : orders[0].order;
+}
+
+std::shared_ptr<const TokenPlan> Ordering::token_plan(std::int64_t epoch) const {
+  const bool shuffled = shuffle_ != Shuffle::none;
+  const auto cut = [&](const Sequence& sequence, std::int64_t number) {
+    return std::make_shared<TokenPlan>(sequence, number, epoch_size_, padded_lengths_, token_budget_.value().tokens,
+                                       shuffled, seed_);
+  };
+  const auto plan = cut(*sequence_, epoch);
+  if (!shuffled && !mixture_) return plan;
+  if (!batch_spread_) {
+    // From a fresh run's first epoch, so that a resumed one has the same batches.
+    const auto first = mixture_ ? cut(*make_sequence({}), 0) : epoch > 0 ? cut(*sequence_, 0) : plan;
+    batch_spread_ = first->spread(!mixture_ && row_weights_.empty());
+  }
+  plan->even_out(*batch_spread_);
+  return plan;
 }
 
 std::shared_ptr<const PassPlan> Ordering::plan(Place from) const {
@@ -140,8 +157,7 @@ std::shared_ptr<const PassPlan> Ordering::plan(Place from) const {
     return std::make_shared<PassPlan>(from.epoch, sharing_, Schedule(from.position, epoch_size_, batch_size_, sharing_),
                                       sequence_, nullptr);
   }
-  const auto batches = std::make_shared<TokenPlan>(*sequence_, from.epoch, epoch_size_, padded_lengths_,
-                                                   token_budget_->tokens, shuffle_ != Shuffle::none, seed_);
+  const auto batches = token_plan(from.epoch);
   return std::make_shared<PassPlan>(from.epoch, sharing_, Schedule(from.position, batches->batch_ends, sharing_),
                                     sequence_, batches);
 }
@@ -223,7 +239,8 @@ Place Ordering::load(const LoaderState& state) {
     for (const std::int64_t taken : start.taken)
       start.draws = count_in(start.draws + taken, "mixture_taken", kMostDraws);
   }
-  make_sequence(std::move(start));
+  sequence_ = make_sequence(std::move(start));
+  batch_spread_.reset();
   return place;
 }
 

@@ -47,7 +47,8 @@ class Ordering {
 
  private:
   void read_lengths(const LoaderOptions& options);
-  void make_sequence(MixedOrder::Start start);
+  std::shared_ptr<const Sequence> make_sequence(MixedOrder::Start start) const;
+  std::shared_ptr<const TokenPlan> token_plan(std::int64_t epoch) const;
   std::vector<Dataset> sources() const;
   std::map<std::string, LoaderState::Value> identity() const;
 
@@ -64,7 +65,9 @@ class Ordering {
   std::vector<std::int64_t> padded_lengths_;
   std::vector<BlockShape> block_shapes_;  // One for each source.
   std::shared_ptr<const Sequence> sequence_;
-  mutable std::string fingerprint_;  // Made when first needed.
+  // These two are made when first needed.
+  mutable std::string fingerprint_;
+  mutable std::optional<TokenPlan::Spread> batch_spread_;
 };
 
 }  // namespace stoker

@@ -17,8 +17,20 @@ struct TokenPlan {
   TokenPlan(const Sequence& sequence, std::int64_t epoch, std::int64_t epoch_size,
             std::span<const std::int64_t> lengths, std::int64_t tokens, bool shuffled, std::uint64_t seed);
 
+  // The numbers of batches that the sequence's other epochs are all but sure to stay within.
+  struct Spread {
+    std::int64_t least;
+    std::int64_t most;
+  };
+  // `same_rows` says whether every epoch has these rows.
+  Spread spread(bool same_rows) const;
+  // Halves the batches that have most rows until there are `spread.most`, so that all epochs take as many steps:
+  // trainers and learning-rate schedules ask for that number once. A plan outside the spread stays as it is.
+  void even_out(const Spread& spread);
+
   std::vector<std::int64_t> rows;
   std::vector<std::int64_t> batch_ends;
+  std::int64_t pools = 0;
 };
 
 }  // namespace stoker

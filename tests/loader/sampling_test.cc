@@ -167,6 +167,38 @@ TEST_CASE("weights that make no sense are refused at construction") {
   check_error(ErrorCode::mismatch, {"schemas"}, [&] { Loader(Mixture{{data, data.select({"id"})}, {1, 1}}); });
 }
 
+TEST_CASE("under a token budget, every epoch takes the same number of steps") {
+  Folder folder;
+  const Dataset data = folder.numbered(3000);
+  const std::string kind = GENERATE("global", "block", "weights", "mixture");
+  const std::int64_t tokens = GENERATE(40, 100, 1000);
+  CAPTURE(kind, tokens);
+  LoaderOptions options{.shuffle = kind == "block" ? Shuffle::block : Shuffle::global,
+                        .pad = {{"tokens", 0}},
+                        .token_budget = TokenBudget{"tokens", tokens}};
+  if (kind == "weights") options.weights.emplace(3000, 1.0);
+  const auto make = [&] {
+    return kind == "mixture" ? Loader(Mixture{data.split({0.5, 0.5}, 0), {4, 1}}, options) : Loader(data, options);
+  };
+  Loader loader = make();
+  const std::int64_t steps = loader.steps();
+  for (std::int64_t epoch = 1; epoch < 30; ++epoch) {
+    loader.set_epoch(epoch);
+    REQUIRE(loader.steps() == steps);
+  }
+
+  Loader late = make();
+  late.set_epoch(29);
+  Rows sizes;
+  for (const Batch& batch : late) {
+    REQUIRE(batch.tensor("tokens").size() <= tokens);
+    sizes.push_back(batch.size());
+  }
+  CHECK(std::ssize(sizes) == steps);
+  CHECK(std::ranges::min(sizes) > 0);
+  CHECK(std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) == 3000);
+}
+
 TEST_CASE("batches stay under a token budget, with little padding") {
   Folder folder;
   const Dataset data = folder.numbered(3000);
