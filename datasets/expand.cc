@@ -3,12 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
 #include "datasets/folder_contents.h"
 #include "datasets/format/context.h"
+#include "datasets/format/file_names.h"
 #include "datasets/formats.h"
+#include "datasets/io/decompress.h"
+#include "datasets/io/file.h"
 #include "datasets/io/listing.h"
 #include "datasets/patterns/patterns.h"
 #include "datasets/recognize.h"
@@ -41,6 +45,17 @@ std::vector<path> without_companions(const std::vector<path>& paths, const Forma
   return sources;
 }
 
+[[noreturn]] void fail_unknown(const path& file) {
+  constexpr std::array<std::string_view, 5> kReadByArrow = {".parquet", ".arrow", ".feather", ".csv", ".tsv"};
+  if (std::filesystem::is_empty(file)) fail(ErrorCode::unsupported, file, ": the file is empty");
+  if (std::ranges::contains(kReadByArrow, path(plain_name(file)).extension().native())) {
+    fail(ErrorCode::unsupported, file,
+         ": unknown format. In Python, read it with pyarrow, pandas or Polars, and give the table to stoker.write.");
+  }
+  fail(ErrorCode::unsupported, file,
+       fmt::format(": unknown format. Pass --format with one of {}.", fmt::join(format_names(), ", ")));
+}
+
 class Expander {
  public:
   Expander(const SourceOptions& options, const OwnOutput& output)
@@ -58,8 +73,10 @@ class Expander {
       if (folder && (format == nullptr || !format->reads_folders)) {
         add_folder(each, name);
       } else if (format == nullptr) {
-        fail(ErrorCode::unsupported, each, std::filesystem::is_empty(each) ? ": the file is empty" : ": unknown format",
-             fmt::format(". Pass --format with one of {}.", fmt::join(format_names(), ", ")));
+        fail_unknown(each);
+      } else if (format->seeks && !compressor_extension(each).empty() && is_compressed(*open_file(each))) {
+        fail(ErrorCode::unsupported, each, ": ", format->name,
+             " cannot be read compressed. Decompress the file first.");
       } else if (folder && format->parts != nullptr) {
         for (path& part : in_context([&] { return format->parts(each); }, each)) {
           files_.push_back({std::move(part), format, name});
@@ -77,7 +94,6 @@ class Expander {
   void add_folder(const path& folder, const std::string& name) {
     std::vector<path> entries = list_entries(folder);
     output_.remove_from(entries);
-    const auto is_class = [](const path& entry) { return is_folder(entry) && recognize(entry) == nullptr; };
     if (forced_ == nullptr && std::ranges::any_of(entries, is_class)) {
       check_classes(folder, entries);
       files_.push_back({folder, &format_named("folders"), name});

@@ -20,6 +20,8 @@ using std::filesystem::path;
 constexpr std::array<std::string_view, 6> kTableFormats = {"jsonl", "tfrecord", "webdataset", "mds", "lmdb", "stoker"};
 constexpr std::array<std::string_view, 6> kNoteNames = {"_success",          "batches.meta.txt",  "config.json",
                                                         "dataset_dict.json", "dataset_info.json", "dataset_infos.json"};
+constexpr std::array<std::string_view, 9> kSplitNames = {"train", "training", "val",  "valid",  "validation",
+                                                         "dev",   "eval",     "test", "testing"};
 // Ends the search where links make a loop.
 constexpr int kDeepestSearch = 8;
 
@@ -60,7 +62,21 @@ bool holds_only_tables(const path& entry, int depth, path& example) {
       list_names(entry), [&](const std::string& name) { return holds_only_tables(entry / name, depth + 1, example); });
 }
 
+// As in train/cat and val/cat, where the classes lie one level down.
+void check_not_splits(const path& folder, std::vector<path> entries) {
+  std::erase_if(entries, [](const path& entry) { return !is_folder(entry) || entry.filename() == "__MACOSX"; });
+  const auto is_split = [](const path& entry) { return std::ranges::contains(kSplitNames, plain_name(entry)); };
+  if (!std::ranges::all_of(entries, is_split)) return;
+  for (const path& split : entries) {
+    if (std::ranges::none_of(list_entries(split), is_class)) continue;
+    fail(ErrorCode::invalid_argument, folder, ": its folders look like splits. Pack each on its own, such as ", split,
+         ". If they are classes, pass --format folders.");
+  }
+}
+
 }  // namespace
+
+bool is_class(const path& entry) { return is_folder(entry) && recognize(entry) == nullptr; }
 
 void remove_notes(std::vector<path>& entries, const SourceOptions& options) {
   const bool other_data =
@@ -86,7 +102,7 @@ void check_classes(const path& folder, const std::vector<path>& entries) {
   }
   path example;
   const auto only_tables = [&](const path& entry) { return !is_folder(entry) || holds_only_tables(entry, 0, example); };
-  if (!std::ranges::all_of(entries, only_tables) || example.empty()) return;
+  if (!std::ranges::all_of(entries, only_tables) || example.empty()) return check_not_splits(folder, entries);
   fail(ErrorCode::invalid_argument, folder, ": its folders hold only tables, such as ", example,
        ". To pack their rows, pass --format ", recognize(example)->name,
        ". If the folders are classes, pass --format folders.");

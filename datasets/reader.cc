@@ -7,6 +7,7 @@
 
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
+#include "datasets/format/file_names.h"
 
 namespace stoker {
 namespace {
@@ -28,6 +29,18 @@ Links links_by_name(std::vector<SourceFile> files) {
     chains[place->second].second.push_back({std::move(file), !lone.empty()});
   }
   return chains;
+}
+
+// Shards of one length would pass for fields without an error.
+void warn_of_numbered_fields(const Links& chains, const SourceOptions& options) {
+  const auto are_alike = [](const auto& a, const auto& b) {
+    return a.second[0].file.name.empty() && b.second[0].file.name.empty() && !a.first.empty() && !b.first.empty() &&
+           without_digits(a.first) == without_digits(b.first);
+  };
+  const auto found = std::ranges::adjacent_find(chains, are_alike);
+  if (found == chains.end() || !options.warn) return;
+  options.warn(message(found[0].second[0].file.path, " and ", found[1].second[0].file.path,
+                       " become two fields. If they are parts of one, give it a name, as in 'x=part-*.npy'."));
 }
 
 void check_token_options(const std::vector<SourceFile>& files, const SourceOptions& options) {
@@ -76,6 +89,7 @@ Reader::Reader(const std::vector<Input>& inputs, const SourceOptions& options, S
   if (files.empty()) fail(ErrorCode::not_found, inputs.front().path, ": it holds no rows");
   check_token_options(files, options_);
   Links chains = links_by_name(std::move(files));
+  warn_of_numbered_fields(chains, options_);
   for (auto& [name, links] : chains) {
     if (!name.empty() && !is_wanted(options_, name)) {
       findings_.fields.try_emplace(name);

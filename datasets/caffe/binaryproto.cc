@@ -46,7 +46,8 @@ std::unique_ptr<Source> open_blob(const std::filesystem::path& path, const Sourc
 }  // namespace
 
 Format binaryproto_format() {
-  return {.name = "binaryproto", .extensions = {".binaryproto"}, .lone_field = file_stem, .open = open_blob};
+  return {
+      .name = "binaryproto", .extensions = {".binaryproto"}, .seeks = true, .lone_field = file_stem, .open = open_blob};
 }
 
 }  // namespace stoker

@@ -17,6 +17,11 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string without_digits(std::string text) {
+  std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
+  return text;
+}
+
 std::string_view compressor_extension(const std::filesystem::path& path) {
   const std::string name = lower_case(path.filename().native());
   for (const std::string_view extension : kCompressorExtensions) {

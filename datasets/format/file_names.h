@@ -8,6 +8,7 @@ namespace stoker {
 
 // Of ASCII letters.
 std::string lower_case(std::string_view text);
+std::string without_digits(std::string text);
 
 // Such as ".gz", in lower case, or else empty.
 std::string_view compressor_extension(const std::filesystem::path& path);

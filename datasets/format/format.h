@@ -28,6 +28,8 @@ struct Format {
   std::vector<std::string_view> extensions{};
   // Whether a folder is one source of this format, and not a list of them.
   bool reads_folders = false;
+  // Whether its files are read in any order, and so cannot be compressed.
+  bool seeks = false;
   // Whether the options for token files mean anything to it.
   bool holds_tokens = false;
   // For a file or folder that the extensions do not settle. It is asked before they are.

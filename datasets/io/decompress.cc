@@ -104,13 +104,17 @@ std::unique_ptr<Stream> inflated(std::unique_ptr<Stream> compressed, Wrapper wra
   return std::make_unique<InflateStream>(std::move(compressed), wrapper);
 }
 
+bool is_compressed(Stream& stream) {
+  const std::string_view head = stream.peek(8);
+  return head.starts_with(kGzipMagic) || is_zlib_header(head) ||
+         std::ranges::any_of(kOtherMagics, [head](std::string_view magic) { return head.starts_with(magic); });
+}
+
 std::unique_ptr<Stream> decompressed(std::unique_ptr<Stream> stream) {
+  if (!is_compressed(*stream)) return stream;
   const std::string_view head = stream->peek(8);
   if (head.starts_with(kGzipMagic)) return inflated(std::move(stream), Wrapper::gzip);
   if (is_zlib_header(head)) return inflated(std::move(stream), Wrapper::zlib);
-  if (std::ranges::none_of(kOtherMagics, [head](std::string_view magic) { return head.starts_with(magic); })) {
-    return stream;
-  }
   return ArchiveReader::decompress(std::move(stream));
 }
 

@@ -13,7 +13,9 @@ enum class Wrapper : std::uint8_t { gzip, zlib };
 // Checks the checksum at the end. Gzip members that follow each other read as one.
 std::unique_ptr<Stream> inflated(std::unique_ptr<Stream> compressed, Wrapper wrapper);
 
-// Undoes gzip, zlib, zstd, xz, bzip2 or lz4 if the first bytes show one, and otherwise returns the stream.
+// Whether the first bytes show gzip, zlib, zstd, xz, bzip2 or lz4.
+bool is_compressed(Stream& stream);
+// Undoes any of those, and otherwise returns the stream.
 std::unique_ptr<Stream> decompressed(std::unique_ptr<Stream> stream);
 
 // For a format whose own first bytes cannot be mistaken for a compressor's.

@@ -1,6 +1,7 @@
 #include "datasets/io/listing.h"
 
 #include <dirent.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -21,6 +22,12 @@ std::string_view take_number(std::string_view& text) {
   text.remove_prefix(digits.size());
   digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
   return digits;
+}
+
+// Windows hides its own by an attribute, which a copy loses.
+bool is_hidden(const char* name) {
+  return name[0] == '.' || strcasecmp(name, "Thumbs.db") == 0 || strcasecmp(name, "desktop.ini") == 0 ||
+         std::string_view(name).ends_with(":Zone.Identifier");
 }
 
 }  // namespace
@@ -53,7 +60,7 @@ std::vector<std::string> list_names(const std::filesystem::path& folder) {
   if (!listing) fail_system(folder, "list the folder");
   std::vector<std::string> names;
   for (const dirent* entry = nullptr; errno = 0, (entry = readdir(listing.get())) != nullptr;) {
-    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+    if (!is_hidden(entry->d_name)) names.emplace_back(entry->d_name);
   }
   if (errno != 0) fail_system(folder, "list the folder");
   std::ranges::sort(names, naturally_before);

@@ -13,7 +13,7 @@ namespace stoker {
 bool naturally_before(std::string_view a, std::string_view b);
 void sort_naturally(std::vector<std::filesystem::path>& paths);
 
-// A folder's entries in natural order, without those whose names start with a dot.
+// A folder's entries in natural order, without those that Unix or Windows would hide.
 std::vector<std::filesystem::path> list_entries(const std::filesystem::path& folder);
 
 // The same as bare names, which is quicker.

@@ -76,6 +76,7 @@ Format npz_format() {
   return {
       .name = "npz",
       .extensions = {".npz"},
+      .seeks = true,
       .open =
           [](const std::filesystem::path& path, const SourceOptions& options) {
             return read_npz([path](std::uint64_t offset) { return open_file(path, offset); }, options);

@@ -65,6 +65,8 @@ std::unique_ptr<Source> open_model(const std::filesystem::path& path, const Sour
 
 }  // namespace
 
-Format onnx_format() { return {.name = "onnx", .extensions = {".onnx"}, .open = open_model, .sink = write_onnx_model}; }
+Format onnx_format() {
+  return {.name = "onnx", .extensions = {".onnx"}, .seeks = true, .open = open_model, .sink = write_onnx_model};
+}
 
 }  // namespace stoker

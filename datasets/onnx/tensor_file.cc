@@ -93,6 +93,7 @@ void write_tensor(const Dataset& dataset, Destination& destination) {
 Format tensor_proto_format() {
   return {.name = "tensorproto",
           .extensions = {".pb"},
+          .seeks = true,
           .lone_field = field_name,
           .open = open_tensor,
           .sink = write_tensor};

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string_view>
 
+#include "datasets/format/file_names.h"
 #include "datasets/io/listing.h"
 #include "lib/tensor/message.h"
 #include "stoker/interrupt.h"
@@ -84,11 +85,6 @@ bool leads_only_to(const path& entry, const path& target) {
     if (ignored || std::ranges::any_of(siblings, [&](const auto& sibling) { return sibling.path() != step; })) break;
   }
   return false;
-}
-
-std::string without_digits(std::string text) {
-  std::erase_if(text, [](unsigned char c) { return std::isdigit(c) != 0; });
-  return text;
 }
 
 // Whether a shell, in some locale, could list `b` after `a`.

@@ -113,6 +113,7 @@ std::filesystem::path index_of(const std::filesystem::path& path) {
 Format safetensors_format() {
   return {.name = "safetensors",
           .extensions = {".safetensors", kSafetensorsIndexExtension},
+          .seeks = true,
           .belongs_to = index_of,
           .survey = expect_whole_models,
           .sink = write_safetensors};

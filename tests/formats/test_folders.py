@@ -68,3 +68,16 @@ def test_folders_of_tables_are_no_classes(tool):
     assert tool.pack("h", "--format", "jsonl", warns=["_SUCCESS"])["n"].tolist() == [2023, 2024]
     write_files("h/year=2024/a.jpg")
     assert len(tool.pack("h")) == 5
+
+
+def test_what_windows_hides_is_no_row(tool):
+    write_files("p/cat/1.jpg", "p/cat/Thumbs.db", "p/cat/Desktop.ini", "p/cat/1.jpg:Zone.Identifier", "p/desktop.ini")
+    assert list(tool.pack("p")["path"]) == ["cat/1.jpg"]
+
+
+def test_splits_that_hold_classes_are_no_classes(tool):
+    write_files(
+        "p/Train/cat/1", "p/val/cat/1", "vehicles/train/steam/1", "vehicles/bus/1", "flat/train/1", "flat/test/1"
+    )
+    tool.refuse("p", says=["splits", "p/Train", "--format folders"])
+    assert len(tool.pack("p", "--format", "folders")) == len(tool.pack("vehicles")) == len(tool.pack("flat")) == 2

@@ -162,3 +162,8 @@ def test_an_export_never_replaces_a_file_of_a_dataset(tool, data):
 def test_a_dataset_with_no_rows_and_no_fields_packs(tool):
     stoker.write("nothing", [])
     assert len(tool.pack("nothing", warns=["no rows"])) == 0
+
+
+def test_an_unknown_command_and_a_dash_are_named(tool, data):
+    assert 'no command "cat"' in tool("cat", "data", status=2).stderr
+    assert "standard input or output" in tool("export", "data", "-o", "-", "--format", "jsonl", status=2).stderr

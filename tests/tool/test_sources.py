@@ -83,3 +83,23 @@ def test_merge_finds_its_parts_as_pack_does(tool, parts):
     for _ in range(2):
         assert "3 parts" in tool("merge", *parts, "-o", "part-all", "--overwrite").stdout
         assert stoker.open("part-all")["n"].tolist() == [1, 2, 10]
+
+
+def test_numbered_arrays_that_become_fields_get_a_warning(tool):
+    for number in 1, 2:
+        np.save(f"x_{number}.npy", np.arange(3))
+    assert list(tool.pack("x_*.npy", warns=["x_1.npy and x_2.npy", "give it a name"]).schema) == ["x_1", "x_2"]
+    assert len(tool.pack("x=x_*.npy")) == 6
+    assert len(tool.pack("x1=x_1.npy", "x2=x_2.npy")) == 3
+
+
+@pytest.mark.parametrize("name", ["a.npz.gz", "a.pb.zst", "a.onnx.xz", "a.safetensors.gz"])
+def test_a_format_that_cannot_be_read_compressed_says_so(tool, name):
+    stoker.write("data", {"x": np.ones((1, 3), np.float32)})
+    tool("export", "data", "-o", name)
+    tool.refuse(name, says=[name, "Decompress"])
+
+
+def test_a_table_for_arrow_is_sent_to_python(tool):
+    Path("a.CSV").write_text("x\n1\n")
+    tool.refuse("a.CSV", says=["a.CSV", "stoker.write"])

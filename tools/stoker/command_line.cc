@@ -36,6 +36,7 @@ CLI::Option* path_option(CLI::App& app, const std::string& name, const std::stri
                          std::filesystem::path& path) {
   return option(app, name, type, help, [&path](const std::string& text) {
     if (text.empty()) fail(ErrorCode::invalid_argument, "the path is empty");
+    if (text == "-") fail(ErrorCode::invalid_argument, "this needs a path, and cannot use standard input or output");
     path = text;
   });
 }
@@ -256,7 +257,9 @@ std::variant<Command, int> parse_command_line(const std::vector<std::string>& ar
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + ' ';
-    std::cerr << "stoker: " << printable(error.what()) << "\nSee `stoker " << command << "--help`.\n";
+    const bool is_unknown = command.empty() && !args.empty() && !args[0].starts_with('-');
+    const std::string cause = is_unknown ? "there is no command " + in_quotes(args[0]) : printable(error.what());
+    std::cerr << "stoker: " << cause << "\nSee `stoker " << command << "--help`.\n";
     return kBadUsage;
   }
   if (!app.get_subcommands().empty()) return chosen;
