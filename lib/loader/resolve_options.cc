@@ -52,7 +52,7 @@ void resolve_ranks(LoaderOptions& options, const Launcher* launcher) {
       fail(ErrorCode::invalid_argument,
            "distributed is set, but the environment lacks RANK or WORLD_SIZE. "
            "Start the job with torchrun, srun or mpirun, or set rank and world_size. "
-           "From Python, it is enough to make the loader after torch.distributed has started.");
+           "From Python, it is enough to make the loader after torch.distributed or jax.distributed has started.");
     }
     options.rank = *rank;
     options.distributed = false;

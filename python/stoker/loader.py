@@ -17,6 +17,7 @@ from stoker.batch import Batch
 from stoker.dataset import Dataset, natives
 from stoker.errors import Error
 from stoker.profile import Profile
+from stoker.ranks import rank_options
 from stoker.stages import Stage
 
 StageFunction = Callable[[Batch], Mapping[str, Any] | None]
@@ -70,7 +71,7 @@ class Loader:
         prefetch_bytes: The most memory that those take. The default is 1 GiB.
         rank: This process's number among `world_size`.
         world_size: The processes that share out each step. Every row comes once, and all take the same steps.
-        distributed: Takes both numbers from torch.distributed if that is running, or else from the launcher.
+        distributed: Takes both numbers from torch.distributed or jax.distributed if one is running, or else from the launcher.
         allow_empty: Lets a rank get an empty batch where an epoch's last rows are too few to go round.
         weights: One for each row. Rows are then drawn at random, with replacement, in proportion to them.
         epoch_size: The rows in an epoch of weighted sampling or of a mixture. The default is as many as the data has.
@@ -118,7 +119,7 @@ class Loader:
         stages = self._arguments["stages"] = list(stages)
         self._stages = [stage if isinstance(stage, Stage) else _PythonStage(stage, threads == 1) for stage in stages]
 
-        options = self._arguments | _torch_ranks(world_size, distributed)
+        options = self._arguments | rank_options(world_size, distributed)
         options["stages"] = [stage._native for stage in self._stages]
         if isinstance(shuffle, bool | np.bool_):
             options["shuffle"] = "global" if shuffle else "none"
@@ -138,7 +139,7 @@ class Loader:
     def __iter__(self) -> Iterator[Batch]:
         """Starts the next epoch, or goes on from a loaded state. One peek at the first batch does not count."""
         if not self._arguments["distributed"]:  # The process group may have started since.
-            _torch_ranks(self._arguments["world_size"], distributed=False)
+            rank_options(self._arguments["world_size"], distributed=False)
         frameworks.register_trees()
         calls_off_loop = any(isinstance(stage, _PythonStage) and not stage.in_loop for stage in self._stages)
         if calls_off_loop and self._arguments["framework"] == "jax":
@@ -194,7 +195,7 @@ class Loader:
 
         Raises an error that says what differs if the data or the order is another.
         """
-        self._native.load_state_dict(dict(state))
+        self._native.load_state_dict({name: _plain(value) for name, value in dict(state).items()})
         self._latest_pass = None
 
     def stop(self) -> None:
@@ -228,19 +229,11 @@ def _restore(arguments: dict[str, Any], state: State) -> Loader:
     return loader
 
 
-def _torch_ranks(world_size: int | None, distributed: bool) -> dict[str, Any]:
-    """A process group that torch.multiprocessing.spawn started leaves no trace in the environment."""
-    group = sys.modules.get("torch.distributed")
-    if world_size is not None or group is None or not (group.is_available() and group.is_initialized()):
-        return {}
-    if distributed:
-        return {"rank": group.get_rank(), "world_size": group.get_world_size(), "distributed": False}
-    if group.get_world_size() > 1:
-        raise Error(
-            f"torch.distributed has {group.get_world_size()} ranks. Pass distributed=True to share the rows out "
-            "among them, or world_size=1 for each to read them all."
-        )
-    return {}
+def _plain(value: Any) -> Any:
+    """A checkpoint may give a state's numbers back as arrays."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return as_numpy(value).tolist() if is_array(value) else value
 
 
 class _Pass(_native.Pass):

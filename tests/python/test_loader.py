@@ -236,3 +236,12 @@ def test_flat_and_filled_fields_keep_their_rows_through_a_stage(write, built_in,
     [batch] = stoker.Loader(data, 4, flat=["t"], fill={"o": -1}, stages=stages)
     assert [row.tolist() for row in batch.examples("t")] == lists
     assert batch.examples("o") == [1, None, 3, 4]
+
+
+def test_a_state_loads_after_a_checkpoint_has_made_arrays_of_it(data, tmp_path):
+    loader, resumed = (stoker.Loader(stoker.Mixture([data, data], [1, 2]), 10, "block") for _ in range(2))
+    batches = iter(loader)
+    next(batches)
+    np.savez(tmp_path / "state.npz", **loader.state_dict())
+    resumed.load_state_dict(np.load(tmp_path / "state.npz"))
+    assert [batch.indices.tolist() for batch in resumed] == [batch.indices.tolist() for batch in batches]

@@ -75,3 +75,31 @@ def test_batches_go_to_the_default_device_where_jax_has_no_backend_named_cpu(run
         """,
         env={"JAX_PLATFORMS": "only"},
     )
+
+
+def test_the_processes_of_a_jax_job_share_the_rows(run_python, data_path):
+    run_python(
+        f"""
+        import multiprocessing, socket
+
+        def work(rank, address):
+            import jax, pytest, stoker
+            jax.config.update("jax_cpu_collectives_implementation", None)
+            jax.distributed.initialize(
+                address, 2, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
+            )
+            data = stoker.open({str(data_path)!r})
+            with pytest.raises(stoker.Error, match="jax.distributed has 2 ranks"):
+                stoker.Loader(data, 10)
+            rows = [row for batch in stoker.Loader(data, 10, distributed=True) for row in batch.indices.tolist()]
+            jax.distributed.shutdown()
+            return rows
+
+        if __name__ == "__main__":
+            with socket.create_server(("127.0.0.1", 0)) as free:
+                address = f"127.0.0.1:{{free.getsockname()[1]}}"
+            with multiprocessing.get_context("spawn").Pool(2) as pool:
+                shares = pool.starmap(work, [(0, address), (1, address)])
+            assert shares == [list(range(0, 100, 2)), list(range(1, 100, 2))]
+        """
+    )
