@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -57,6 +58,22 @@ void copy_small(std::size_t rows, const AddressOf& address_of, std::byte* out) {
         prefetch(later);
         std::memcpy(out + i * kSize, row, kSize);
       });
+}
+
+// Between kHalf and twice that, which two moves that overlap cover. That is quicker than a call.
+template <std::size_t kHalf, typename AddressOf>
+void copy_short(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
+  const auto fetch_row = [size](const std::byte* row) {
+    prefetch(row);
+    if constexpr (kHalf == kCacheLine) prefetch(row + kCacheLine);
+    prefetch(row + size - 1);
+  };
+  pipeline(rows, kLinesAhead / lines_of(size), address_of, fetch_row,
+           [=](std::size_t i, const std::byte* row, const std::byte* later) {
+             fetch_row(later);
+             std::memcpy(out + i * size, row, kHalf);
+             std::memcpy(out + (i + 1) * size - kHalf, row + size - kHalf, kHalf);
+           });
 }
 
 // Asks for one line as it copies another, since a burst would hold up the copy. `size` is a whole number of words.
@@ -132,10 +149,16 @@ void gather(std::size_t rows, std::size_t size, const AddressOf& address_of, std
 #endif
   using Word16 = char __attribute__((vector_size(16)));
   using Word32 = char __attribute__((vector_size(32)));
-  const auto as_one_of = [&]<std::size_t... kSizes>(std::index_sequence<kSizes...>) {
-    return ((size == kSizes && (gathering::copy_small<kSizes>(rows, address_of, out), true)) || ...);
+  const auto copy_if_near = [&]<std::size_t kSize>() {
+    if (std::bit_floor(size) != kSize) return false;
+    size == kSize ? gathering::copy_small<kSize>(rows, address_of, out)
+                  : gathering::copy_short<kSize>(rows, size, address_of, out);
+    return true;
   };
-  if (size == 0 || as_one_of(std::index_sequence<1, 2, 4, 8, 16, 32, 64>())) return;
+  const auto near_one_of = [&]<std::size_t... kSizes>(std::index_sequence<kSizes...>) {
+    return (copy_if_near.template operator()<kSizes>() || ...);
+  };
+  if (size == 0 || near_one_of(std::index_sequence<1, 2, 4, 8, 16, 32, 64>())) return;
   // memcpy is as quick for shorter and longer rows, and quicker where words would straddle lines.
   if (size < 512 || size > 32 << 10 || size % sizeof(Word16) != 0)
     return gathering::copy_any(rows, size, address_of, out);

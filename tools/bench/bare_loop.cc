@@ -10,6 +10,7 @@
 #include <deque>
 #include <numeric>
 #include <random>
+#include <ranges>
 #include <thread>
 #include <vector>
 
@@ -40,6 +41,7 @@ struct Values {
   std::vector<const std::byte*> addresses;
   std::uint64_t size = 0;
   std::vector<Value> others;
+  bool is_padded = true;  // A batch has text end to end.
 };
 
 void decode(ZSTD_DCtx* context, const Value& value, std::byte* out) {
@@ -51,7 +53,7 @@ void decode(ZSTD_DCtx* context, const Value& value, std::byte* out) {
   if (size != value.size) std::memcpy(out, frames.data(), std::min(frames.size(), value.size));  // It was stored raw.
 }
 
-void copy_padded(ZSTD_DCtx* context, std::span<const Value> values, ByteBuffer& buffer) {
+void copy_values(ZSTD_DCtx* context, std::span<const Value> values, bool is_padded, ByteBuffer& buffer) {
   const std::uint64_t longest = std::ranges::max(values, {}, &Value::size).size;
   std::byte* out = buffer.extend(longest * values.size()).data();
   const auto bytes_of = [values](std::size_t i) { return values[i].stored; };
@@ -62,8 +64,9 @@ void copy_padded(ZSTD_DCtx* context, std::span<const Value> values, ByteBuffer& 
     } else if (value.size > 0) {
       std::memcpy(out, value.stored.data(), value.size);
     }
-    if (value.size < longest) std::memset(out + value.size, 0, longest - value.size);
-    out += longest;
+    const std::uint64_t room = is_padded ? longest : value.size;
+    if (value.size < room) std::memset(out + value.size, 0, room - value.size);
+    out += room;
   });
 }
 
@@ -103,7 +106,7 @@ struct BareLoop::Plan {
             count, field.size, [from = &field.addresses[first]](std::size_t i) { return from[i]; },
             buffer.extend(count * field.size).data(), may_pass_cache && outgrows_cache(count * field.size));
       } else {
-        copy_padded(context, std::span(field.others).subspan(first, count), buffer);
+        copy_values(context, std::span(field.others).subspan(first, count), field.is_padded, buffer);
       }
     }
     asm volatile("" : : "r"(buffer.data()) : "memory");  // The copy must happen although nothing reads it.
@@ -135,7 +138,9 @@ BareLoop::BareLoop(const std::filesystem::path& dataset, std::int64_t batch_size
   if (total == 0) fail(ErrorCode::invalid_argument, dataset, ": there are no bytes to time");
   std::vector<std::vector<Value>> stored;
   for (const FieldInfo& field : info.fields) {
-    if (field.bytes >= std::min(total / 20, largest / 2)) stored.push_back(plan_->read_field(field.field.name));
+    if (field.bytes < std::min(total / 20, largest / 2)) continue;
+    stored.push_back(plan_->read_field(field.field.name));
+    plan_->fields.push_back({.size = stored.back()[0].size, .is_padded = !is_text(field.field.dtype)});
   }
 
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
@@ -149,8 +154,7 @@ BareLoop::BareLoop(const std::filesystem::path& dataset, std::int64_t batch_size
   }
   if (plan_->compressed) order.resize(std::min(order.size(), kDecodedPerRun / row_bytes + batch_size));
 
-  for (const std::vector<Value>& values : stored) {
-    Values& field = plan_->fields.emplace_back(Values{.size = values[0].size});
+  for (const auto& [values, field] : std::views::zip(stored, plan_->fields)) {
     const bool alike =
         std::ranges::all_of(values, [&](const Value& v) { return v.frame_size == 0 && v.size == field.size; });
     for (const std::size_t row : order) {
