@@ -24,7 +24,9 @@ class Shape {
  public:
   Shape() = default;
   Shape(std::initializer_list<std::int64_t> dims) : Shape(std::span(dims.begin(), dims.size())) {}
-  explicit Shape(std::span<const std::int64_t> dims);
+  explicit Shape(std::span<const std::int64_t> dims) {
+    for (const std::int64_t dim : dims) push_back(dim);
+  }
 
   std::size_t rank() const { return spilled_.empty() ? small_rank_ : spilled_.size(); }
   std::span<const std::int64_t> dims() const { return {begin(), rank()}; }

@@ -32,8 +32,14 @@ class Tensor {
   Tensor() = default;
   // Over bytes that `owner` keeps alive; with an empty owner, the caller does. Throws unless they
   // fit the dtype and shape. The tensor is writable if the span is.
-  Tensor(DType dtype, Shape shape, std::span<const std::byte> bytes, Blob owner = {});
-  Tensor(DType dtype, Shape shape, std::span<std::byte> bytes, Blob owner = {});
+  Tensor(DType dtype, Shape shape, std::span<const std::byte> bytes, Blob owner = {})
+      : dtype_(dtype), shape_(std::move(shape)), bytes_(bytes), owner_(std::move(owner)) {
+    expect_bytes_to_fit();
+  }
+  Tensor(DType dtype, Shape shape, std::span<std::byte> bytes, Blob owner = {})
+      : Tensor(dtype, std::move(shape), std::span<const std::byte>(bytes), std::move(owner)) {
+    writable_ = true;
+  }
   Tensor(DType dtype, Shape shape, std::shared_ptr<const DeferredBytes> bytes);
 
   // These allocate, aligned to 64 bytes, and are writable.
@@ -107,6 +113,7 @@ class Tensor {
 
  private:
   std::span<const std::byte> typed_bytes(DType dtype, std::size_t alignment) const;
+  void expect_bytes_to_fit() const;
   void expect_one_element() const;
 
   DType dtype_{};

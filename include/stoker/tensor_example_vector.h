@@ -14,21 +14,22 @@
 
 namespace stoker {
 
-// One row's value of one field. `data` is undefined where the row lacks it.
-struct TensorExample {
-  TensorExample() = default;
-  TensorExample(Tensor tensor) : data(std::move(tensor)) {}
-
-  friend bool operator==(const TensorExample&, const TensorExample&) = default;
-
-  Tensor data;
-};
-
 // Where a vector's examples come from when they are made on demand. Safe to call from any thread.
 class ExampleSource {
  public:
   virtual ~ExampleSource() = default;
   virtual Tensor example(std::size_t index) const = 0;
+};
+
+// One row's value of one field. `data` is undefined where the row lacks it.
+struct TensorExample {
+  TensorExample() = default;
+  TensorExample(Tensor tensor) : data(std::move(tensor)) {}
+  TensorExample(const ExampleSource& source, std::size_t index) : data(source.example(index)) {}  // With no move.
+
+  friend bool operator==(const TensorExample&, const TensorExample&) = default;
+
+  Tensor data;
 };
 
 // A sequence of examples: the counterpart of std::vector<torch::data::TensorExample>.

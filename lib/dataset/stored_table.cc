@@ -108,17 +108,24 @@ class StoredTable final : public Table {
     Cell* cell = out.cells.data();
     std::int64_t* dims = out.dims.empty() ? nullptr : out.dims.data();
     const std::size_t rank = dims == nullptr ? 0 : schema()[field].shape.rank();
-    for (const Place& place : places) {
+    const auto fetch_index = [&](const Place& place) {
       const ShardColumn* column = place.shard->column(field);
       if (column != nullptr) out.for_planning ? column->will_need_tables() : column->prefetch_record(place.row);
-    }
+    };
+    // The disk is asked for all at once. Memory is asked a little ahead, so that the work on each row hides its wait.
+    constexpr std::size_t kRowsAhead = 16;
+    auto later = places.begin() +
+                 static_cast<std::ptrdiff_t>(out.for_planning ? places.size() : std::min(kRowsAhead, places.size()));
+    std::for_each(places.begin(), later, fetch_index);
+    const bool is_of_one_size = rank == 0 && !is_text(schema()[field].dtype);  // Or the test below would mispredict.
     bool settled = true;
     for (const Place& place : places) {
+      if (later != places.end()) fetch_index(*later++);
       const ShardColumn* column = place.shard->column(field);
       *cell = column != nullptr ? column->locate(place.row, dims) : Cell{};
       if (out.for_planning) {
         if (cell->size > 0) cell->source = column;
-      } else if (cell->size <= kCacheLine) {
+      } else if (is_of_one_size && cell->size <= kCacheLine) {
         prefetch(cell->data);
       }
       settled &= cell->source == nullptr;

@@ -63,29 +63,32 @@ class BatchExamples final : public ExampleSource {
       offsets_ = offsets_of(stored_, rows);
   }
 
-  Tensor example(std::size_t index) const override {
+  [[gnu::flatten]] Tensor example(std::size_t index) const override {
+    if (stacked_.defined()) return part_of_stacked(index);
+    // Views were not touched when the batch was made, and most consumers take them in order.
+    constexpr std::size_t kRowsAhead = 8;
+    const std::vector<Cell>& cells = stored_.cells.cells;
+    prefetch(cells[std::min(index + kRowsAhead, cells.size() - 1)].data);
+    const Cell& cell = cells[index];
+    if (!cell.present()) return {};
+    const DType dtype = stored_.plan->field.dtype;
+    if (stored_.writable)
+      return {dtype, shape_of(index), std::span(const_cast<std::byte*>(cell.data), cell.size), stored_.copy};
+    return {dtype, shape_of(index), std::span(cell.data, cell.size), batch_};
+  }
+
+ private:
+  Shape shape_of(std::size_t index) const { return Shape(stored_.cells.dims_of(stored_.plan->field, index)); }
+
+  [[gnu::noinline]] Tensor part_of_stacked(std::size_t index) const {
     const auto row = static_cast<std::int64_t>(index);
     if (stored_.replaced) return stacked_[row];
     if (!is_present(stored_, index)) return {};
     const FieldPlan& plan = *stored_.plan;
-    Shape shape = stored_.cells.dims.empty() ? plan.field.shape : Shape(stored_.cells.dims_of(plan.field, index));
-    if (stacked_.defined()) {
-      if (plan.layout == Layout::flat) return stacked_.slice(offsets_.values<std::int64_t>()[index], shape[0]);
-      return plan.layout == Layout::padded ? unpad(stacked_[row], shape, plan.pad_side) : stacked_[row];
-    }
-    const std::vector<Cell>& cells = stored_.cells.cells;
-    // Views were not touched when the batch was made, and most consumers take them in order.
-    constexpr std::size_t kRowsAhead = 8;
-    prefetch(cells[std::min(index + kRowsAhead, cells.size() - 1)].data);
-    const Cell& cell = cells[index];
-    if (stored_.writable) {
-      return {plan.field.dtype, std::move(shape), std::span(const_cast<std::byte*>(cell.data), cell.size),
-              stored_.copy};
-    }
-    return {plan.field.dtype, std::move(shape), std::span(cell.data, cell.size), batch_};
+    if (plan.layout == Layout::flat) return stacked_.slice(offsets_.values<std::int64_t>()[index], shape_of(index)[0]);
+    return plan.layout == Layout::padded ? unpad(stacked_[row], shape_of(index), plan.pad_side) : stacked_[row];
   }
 
- private:
   const BatchData::Stored& stored_;
   const Tensor& stacked_;
   Blob batch_;

@@ -20,10 +20,6 @@ void check_dim(std::int64_t dim) {
 
 }  // namespace
 
-Shape::Shape(std::span<const std::int64_t> dims) {
-  for (const std::int64_t dim : dims) push_back(dim);
-}
-
 std::int64_t Shape::operator[](std::size_t axis) const {
   check_axis(*this, axis);
   return begin()[axis];

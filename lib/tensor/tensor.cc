@@ -46,16 +46,6 @@ void check_slice(const Shape& shape, std::int64_t first, std::int64_t count) {
 
 }  // namespace
 
-Tensor::Tensor(DType dtype, Shape shape, std::span<const std::byte> bytes, Blob owner)
-    : dtype_(dtype), shape_(std::move(shape)), bytes_(bytes), owner_(std::move(owner)) {
-  check_byte_size(dtype_, shape_, bytes.size());
-}
-
-Tensor::Tensor(DType dtype, Shape shape, std::span<std::byte> bytes, Blob owner)
-    : Tensor(dtype, std::move(shape), std::span<const std::byte>(bytes), std::move(owner)) {
-  writable_ = true;
-}
-
 Tensor::Tensor(DType dtype, Shape shape, std::shared_ptr<const DeferredBytes> bytes)
     : dtype_(dtype), shape_(std::move(shape)), deferred_(bytes.get()), owner_(std::move(bytes)) {}
 
@@ -104,6 +94,8 @@ std::span<const std::byte> Tensor::typed_bytes(DType dtype, std::size_t alignmen
   }
   return all;
 }
+
+void Tensor::expect_bytes_to_fit() const { check_byte_size(dtype_, shape_, bytes_.size()); }
 
 void Tensor::expect_one_element() const {
   if (size() != 1) fail(ErrorCode::mismatch, "a tensor of shape ", shape_, " is not a single element");

@@ -17,7 +17,7 @@ void check_index(std::size_t index, std::size_t size) {
 
 TensorExampleVector::const_reference TensorExampleVector::operator[](std::size_t index) const {
   check_index(index, size());
-  if (index < unedited()) return source_->example(index);
+  if (index < unedited()) return {*source_, index};
   const Slot& slot = slots_[index - unedited()];
   return slot.tensor ? *slot.tensor : source_->example(slot.index);
 }
