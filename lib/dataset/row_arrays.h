@@ -46,7 +46,7 @@ class RowArrays {
   };
 
   auto addresses() const;
-  [[gnu::pure]] const std::byte* search(std::int64_t row) const;
+  [[gnu::pure, gnu::noinline]] const std::byte* search(std::int64_t row) const;
 
   Runs runs_;
   Boundaries boundaries_;

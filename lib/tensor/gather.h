@@ -20,6 +20,7 @@
 //
 // The CPU's own prefetcher is too slow to start for rows of a few kilobytes, and one line that nothing has asked for
 // stalls the loop. So they ask for every line, a fixed amount ahead.
+// Each is a function of its own: in a chain of branches GCC takes the last for rare, and makes them small and slow.
 namespace stoker {
 namespace gathering {
 
@@ -51,7 +52,7 @@ void pipeline(std::size_t rows, std::size_t ahead, AddressOf address_of, const F
 
 // A power of two up to a line, which needs no call, and in an array lies in one line.
 template <std::size_t kSize, typename AddressOf>
-void copy_small(std::size_t rows, const AddressOf& address_of, std::byte* out) {
+[[gnu::noinline, gnu::flatten]] void copy_small(std::size_t rows, const AddressOf& address_of, std::byte* out) {
   pipeline(
       rows, kLinesAhead, address_of, [](const std::byte* row) { prefetch(row); },
       [out](std::size_t i, const std::byte* row, const std::byte* later) {
@@ -62,7 +63,8 @@ void copy_small(std::size_t rows, const AddressOf& address_of, std::byte* out) {
 
 // Between kHalf and twice that, which two moves that overlap cover. That is quicker than a call.
 template <std::size_t kHalf, typename AddressOf>
-void copy_short(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
+[[gnu::noinline, gnu::flatten]] void copy_short(std::size_t rows, std::size_t size, const AddressOf& address_of,
+                                                std::byte* out) {
   const auto fetch_row = [size](const std::byte* row) {
     prefetch(row);
     if constexpr (kHalf == kCacheLine) prefetch(row + kCacheLine);
@@ -105,7 +107,8 @@ void copy_interleaved(std::size_t rows, std::size_t size, const AddressOf& addre
 inline void copy_row(const std::byte* from, std::size_t size, std::byte* to) { std::memcpy(to, from, size); }
 
 template <auto kCopy = copy_row, typename AddressOf>
-void copy_any(std::size_t rows, std::size_t size, const AddressOf& address_of, std::byte* out) {
+[[gnu::noinline, gnu::flatten]] void copy_any(std::size_t rows, std::size_t size, const AddressOf& address_of,
+                                              std::byte* out) {
   pipeline(
       rows, kLinesAhead / lines_of(size), address_of, [size](const std::byte* row) { fetch(row, size); },
       [=](std::size_t i, const std::byte* row, const std::byte* later) {
