@@ -1,13 +1,17 @@
 #include "lib/order/block_order.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <tuple>
+#include <utility>
 
 #include "lib/order/permutation.h"
 #include "lib/order/random.h"
+#include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
-#include "lib/tensor/vectorized.h"
 
 namespace stoker {
 namespace {
@@ -29,7 +33,7 @@ BlockShape BlockShape::for_row_bytes(double bytes) {
 
 BlockShape BlockShape::checked() const {
   const auto in_range = [](std::int64_t count) { return count >= 1 && count <= kLargestCount; };
-  if (!in_range(lanes) || !in_range(run) || !in_range(window) ||
+  if (!in_range(lanes) || !in_range(run) || !in_range(window) || !in_range(lanes * window) ||
       !std::has_single_bit(static_cast<std::uint64_t>(run))) {
     fail(ErrorCode::invalid_argument, "a block order cannot have ", lanes, " lanes, runs of ", run, " and a window of ",
          window);
@@ -38,85 +42,89 @@ BlockShape BlockShape::checked() const {
 }
 
 // One window's part of the list. The last may be short, and then its first lanes have one row more.
+// Positions and places count from the window's first.
 struct BlockOrder::Window {
-  Window(const BlockOrder& order, std::int64_t index)
-      : first(index * order.window_positions()),
-        size(std::clamp<std::int64_t>(order.rows_ - first, 0, order.window_positions())),
-        short_length(size / order.lanes()),
-        long_lanes(size % order.lanes()) {}
+  struct Lane {
+    std::int64_t start;  // Of its stretch.
+    std::int64_t length;
+    std::int64_t shift;  // Lanes of one length share the permutation of their turns, and each shifts it.
+  };
 
-  std::int64_t length(std::int64_t lane) const { return short_length + (lane < long_lanes ? 1 : 0); }
-  std::int64_t start(std::int64_t lane) const { return first + lane * short_length + std::min(lane, long_lanes); }
+  Window(const BlockOrder& order, std::int64_t epoch, std::int64_t index);
 
-  std::int64_t first;
-  std::int64_t size;
-  std::int64_t short_length;
+  std::int64_t row_at(std::int64_t place) const {
+    return wrapped(run_starts[place >> run_bits] + (place & ((std::int64_t{1} << run_bits) - 1)), rows);
+  }
+
+  std::int64_t epoch;
+  std::int64_t index;
+  std::int64_t rows;
+  int run_bits;
+  std::uint64_t key;
   std::int64_t long_lanes;
+  std::vector<Lane> lanes;
+  std::vector<std::int64_t> run_starts;
 };
 
+BlockOrder::Window::Window(const BlockOrder& order, std::int64_t epoch, std::int64_t index)
+    : epoch(epoch),
+      index(index),
+      rows(order.rows_),
+      run_bits(std::countr_zero(static_cast<std::uint64_t>(order.shape_.run))) {
+  const std::uint64_t epoch_key = key_for(order.seed_, Purpose::block, epoch);
+  const std::int64_t first = index * order.window_positions();
+  const std::int64_t size = std::clamp<std::int64_t>(rows - first, 0, order.window_positions());
+  key = derive(epoch_key, index + 2);
+  long_lanes = size % order.lanes();
+  lanes.resize(order.lanes());
+  for (std::int64_t lane = 0, start = 0, shortest = size / order.lanes(); lane < order.lanes(); ++lane) {
+    const std::int64_t length = shortest + (lane < long_lanes ? 1 : 0);
+    lanes[lane] = {std::exchange(start, start + length), length, below(derive(key, lane), length)};
+  }
+
+  // The rows after the last whole run end the list.
+  run_starts.resize(divide_up(size, order.shape_.run));
+  std::ranges::iota(run_starts, first >> run_bits);
+  Permutation(std::max<std::int64_t>(rows >> run_bits, 1), derive(epoch_key, 0))
+      .apply(std::span(run_starts).first(size >> run_bits));
+  const std::int64_t rotation = below(derive(epoch_key, 1), rows);
+  for (std::int64_t& run : run_starts) run = (run << run_bits) + rotation;
+}
+
+// Making one takes as long as using it for a thousand rows, so each thread keeps the last of each order.
+const BlockOrder::Window& BlockOrder::window_at(std::int64_t epoch, std::int64_t index) const {
+  constexpr std::size_t kMostKept = 1024;  // A mixture has an order for each source.
+  thread_local std::map<std::tuple<std::uint64_t, std::int64_t, std::int64_t, std::int64_t, std::int64_t>,
+                        std::optional<Window>>
+      kept;
+  if (kept.size() > kMostKept) kept.clear();
+  std::optional<Window>& window = kept[{seed_, rows_, shape_.lanes, shape_.run, shape_.window}];
+  return window && window->epoch == epoch && window->index == index ? *window : window.emplace(*this, epoch, index);
+}
+
 void BlockOrder::to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const {
-  const std::uint64_t key = key_for(seed_, Purpose::block, epoch);
   for (auto at = positions.begin(); at != positions.end();) {
-    // Lanes of one length share the permutation of their turns, and each shifts it by its own amount.
-    const std::int64_t index = *at / window_positions();
-    const Window window(*this, index);
-    const std::uint64_t window_key = derive(key, index + 2);
-    const std::int64_t turn = (*at - window.first) / lanes();
-    const std::int64_t turn_start = window.first + turn * lanes();
-    const std::int64_t length = window.length(*at - turn_start);
-    const std::int64_t shuffled = Permutation(length, window_key)(turn);
+    const Window& window = window_at(epoch, *at / window_positions());
+    const std::int64_t turn = *at % window_positions() / lanes();
+    const std::int64_t turn_start = *at - *at % lanes();
+    const std::int64_t length = window.lanes[*at - turn_start].length;
+    const std::int64_t shuffled = Permutation(length, window.key)(turn);
     const bool is_long = *at - turn_start < window.long_lanes;
     const std::int64_t least = turn_start + (is_long ? 0 : window.long_lanes);
     const std::int64_t end = turn_start + (is_long ? window.long_lanes : lanes());
-    const std::span alike(at, std::find_if(at, positions.end(), [=](std::int64_t p) { return p < least || p >= end; }));
-    vectorized_integers([=] {
-      for (std::int64_t& position : alike) {
-        const std::int64_t lane = position - turn_start;
-        position = window.start(lane) + wrapped(shuffled + below_by_halves(derive(window_key, lane), length), length);
-      }
-    });
-    at += std::ssize(alike);
+    for (; at != positions.end() && *at >= least && *at < end; ++at) {
+      const Window::Lane& lane = window.lanes[*at - turn_start];
+      *at = window.row_at(lane.start + wrapped(shuffled + lane.shift, length));
+    }
   }
-  listed_to_rows(key, positions);
 }
 
 void BlockOrder::add_lane_rows(std::int64_t epoch, std::int64_t window, std::int64_t lane,
                                std::vector<std::int64_t>& rows) const {
-  const Window part(*this, window);
-  const std::int64_t end = part.start(lane) + part.length(lane);
-  const auto run_end = [&](std::int64_t listed) { return std::min((listed | (shape_.run - 1)) + 1, end); };
-  std::vector<std::int64_t> firsts;
-  for (std::int64_t listed = part.start(lane); listed < end; listed = run_end(listed)) firsts.push_back(listed);
-  listed_to_rows(key_for(seed_, Purpose::block, epoch), firsts);
-  std::int64_t listed = part.start(lane);
-  for (std::int64_t row : firsts) {
-    for (const std::int64_t last = run_end(listed); listed < last; ++listed) rows.push_back(wrapped(row++, rows_));
-  }
-}
-
-void BlockOrder::listed_to_rows(std::uint64_t key, std::span<std::int64_t> listed) const {
-  const int run_bits = std::countr_zero(static_cast<std::uint64_t>(shape_.run));
-  const std::int64_t whole_runs = rows_ >> run_bits;
-  const Permutation run_order(std::max<std::int64_t>(whole_runs, 1), derive(key, 0));
-  const std::int64_t rotation = below(derive(key, 1), rows_);
-  std::array<std::int64_t, 256> room;
-  while (!listed.empty()) {
-    const std::span some = listed.first(std::min(listed.size(), room.size()));
-    const std::span runs = std::span(room).first(some.size());
-    vectorized_integers([=] {
-      for (std::size_t i = 0; i < some.size(); ++i)
-        runs[i] = some[i] >> run_bits < whole_runs ? some[i] >> run_bits : 0;
-    });
-    run_order.apply(runs);
-    vectorized_integers([=, rows = rows_, in_run = shape_.run - 1] {
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        // The rows after the last whole run end the list.
-        const std::int64_t moved = runs[i] << run_bits | (some[i] & in_run);
-        some[i] = wrapped(rotation + (some[i] >> run_bits < whole_runs ? moved : some[i]), rows);
-      }
-    });
-    listed = listed.subspan(some.size());
-  }
+  const Window& part = window_at(epoch, window);
+  const auto [start, length, shift] = part.lanes[lane];
+  rows.resize(rows.size() + length);
+  for (std::int64_t place = start; std::int64_t& row : std::span(rows).last(length)) row = part.row_at(place++);
 }
 
 }  // namespace stoker

@@ -39,7 +39,8 @@ class BlockOrder final : public Sequence {
  private:
   struct Window;
 
-  void listed_to_rows(std::uint64_t key, std::span<std::int64_t> listed) const;
+  // Valid until this thread asks again.
+  const Window& window_at(std::int64_t epoch, std::int64_t index) const;
 
   std::int64_t rows_;
   std::uint64_t seed_;

@@ -19,21 +19,9 @@ constexpr std::uint64_t derive(std::uint64_t key, std::uint64_t counter) {
   return scramble(scramble(key) + (counter + 1) * 0x9E3779B97F4A7C15);
 }
 
-// The one multiplication that all vector units have.
-constexpr std::uint64_t times_low_halves(std::uint64_t a, std::uint64_t b) {
-  return (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF);
-}
-
 // Maps a random number into [0, bound).
 constexpr std::int64_t below(std::uint64_t random, std::int64_t bound) {
   return static_cast<std::int64_t>((Uint128{random} * static_cast<std::uint64_t>(bound)) >> 64);
-}
-
-// `below`, by multiplying halves, as vectors can.
-constexpr std::int64_t below_by_halves(std::uint64_t random, std::uint64_t bound) {
-  const std::uint64_t middle = times_low_halves(random >> 32, bound) + (times_low_halves(random, bound) >> 32);
-  const std::uint64_t carry = (times_low_halves(random, bound >> 32) + (middle & 0xFFFFFFFF)) >> 32;
-  return static_cast<std::int64_t>(times_low_halves(random >> 32, bound >> 32) + (middle >> 32) + carry);
 }
 
 // Keeps the uses of one seed apart. The numbers are part of every saved order.

@@ -164,13 +164,6 @@ TEST_CASE("a mixture's shares are exact however many draws lie behind it") {
 }
 
 // Saved states and published runs depend on these. They must never change.
-TEST_CASE("the vector form of a bounded draw agrees with the plain one, for bounds of every width") {
-  for (std::uint64_t draw = 0; draw < 6300; ++draw) {
-    const auto bound = static_cast<std::int64_t>(derive(1, draw) >> (1 + draw % 63));
-    REQUIRE(below_by_halves(derive(2, draw), bound) == below(derive(2, draw), bound));
-  }
-}
-
 TEST_CASE("the orders are the same in every release") {
   CHECK(rows_at(*global_shuffle(10, 0), 0, 10) == Rows{6, 8, 7, 1, 3, 5, 4, 9, 0, 2});
   CHECK(rows_at(*global_shuffle(60'000, 1), 0, 6) == Rows{48204, 24097, 37748, 3789, 30720, 22836});
