@@ -24,6 +24,30 @@ constexpr std::int64_t kLargestCount = 1 << 20;
 
 std::int64_t wrapped(std::int64_t index, std::int64_t size) { return index >= size ? index - size : index; }
 
+// A permutation that is asked for rising indices, one at a time. It works them out many at once, which is far quicker.
+class Turns {
+ public:
+  Turns(std::int64_t size, std::uint64_t key) : size_(size), order_(std::max<std::int64_t>(size, 1), key) {}
+
+  std::int64_t at(std::int64_t index) {
+    if (index < first_ || index >= first_ + std::ssize(images_)) {
+      first_ = index / kAtOnce * kAtOnce;
+      images_.resize(std::min(kAtOnce, size_ - first_));
+      std::ranges::iota(images_, first_);
+      order_.apply(images_);
+    }
+    return images_[index - first_];
+  }
+
+ private:
+  static constexpr std::int64_t kAtOnce = 128;
+
+  std::int64_t size_;
+  Permutation order_;
+  std::int64_t first_ = 0;
+  std::vector<std::int64_t> images_;
+};
+
 }  // namespace
 
 BlockShape BlockShape::for_row_bytes(double bytes) {
@@ -60,8 +84,8 @@ struct BlockOrder::Window {
   std::int64_t index;
   std::int64_t rows;
   int run_bits;
-  std::uint64_t key;
   std::int64_t long_lanes;
+  std::vector<Turns> turns;  // Of the short lanes, and of the long ones.
   std::vector<Lane> lanes;
   std::vector<std::int64_t> run_starts;
 };
@@ -74,10 +98,12 @@ BlockOrder::Window::Window(const BlockOrder& order, std::int64_t epoch, std::int
   const std::uint64_t epoch_key = key_for(order.seed_, Purpose::block, epoch);
   const std::int64_t first = index * order.window_positions();
   const std::int64_t size = std::clamp<std::int64_t>(rows - first, 0, order.window_positions());
-  key = derive(epoch_key, index + 2);
+  const std::uint64_t key = derive(epoch_key, index + 2);
+  const std::int64_t shortest = size / order.lanes();
+  turns = {{shortest, key}, {shortest + 1, key}};
   long_lanes = size % order.lanes();
   lanes.resize(order.lanes());
-  for (std::int64_t lane = 0, start = 0, shortest = size / order.lanes(); lane < order.lanes(); ++lane) {
+  for (std::int64_t lane = 0, start = 0; lane < order.lanes(); ++lane) {
     const std::int64_t length = shortest + (lane < long_lanes ? 1 : 0);
     lanes[lane] = {std::exchange(start, start + length), length, below(derive(key, lane), length)};
   }
@@ -92,7 +118,7 @@ BlockOrder::Window::Window(const BlockOrder& order, std::int64_t epoch, std::int
 }
 
 // Making one takes as long as using it for a thousand rows, so each thread keeps the last of each order.
-const BlockOrder::Window& BlockOrder::window_at(std::int64_t epoch, std::int64_t index) const {
+BlockOrder::Window& BlockOrder::window_at(std::int64_t epoch, std::int64_t index) const {
   constexpr std::size_t kMostKept = 1024;  // A mixture has an order for each source.
   thread_local std::map<std::tuple<std::uint64_t, std::int64_t, std::int64_t, std::int64_t, std::int64_t>,
                         std::optional<Window>>
@@ -104,17 +130,21 @@ const BlockOrder::Window& BlockOrder::window_at(std::int64_t epoch, std::int64_t
 
 void BlockOrder::to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const {
   for (auto at = positions.begin(); at != positions.end();) {
-    const Window& window = window_at(epoch, *at / window_positions());
-    const std::int64_t turn = *at % window_positions() / lanes();
-    const std::int64_t turn_start = *at - *at % lanes();
-    const std::int64_t length = window.lanes[*at - turn_start].length;
-    const std::int64_t shuffled = Permutation(length, window.key)(turn);
-    const bool is_long = *at - turn_start < window.long_lanes;
-    const std::int64_t least = turn_start + (is_long ? 0 : window.long_lanes);
-    const std::int64_t end = turn_start + (is_long ? window.long_lanes : lanes());
-    for (; at != positions.end() && *at >= least && *at < end; ++at) {
-      const Window::Lane& lane = window.lanes[*at - turn_start];
-      *at = window.row_at(lane.start + wrapped(shuffled + lane.shift, length));
+    Window& window = window_at(epoch, *at / window_positions());
+    const std::int64_t first = window.index * window_positions();
+    const auto is_within = [&](std::int64_t least, std::int64_t end) {
+      return at != positions.end() && *at >= least && *at < end;
+    };
+    while (is_within(first, first + window_positions())) {
+      const std::int64_t turn = (*at - first) / lanes();
+      const std::int64_t turn_start = first + turn * lanes();
+      const bool is_long = *at - turn_start < window.long_lanes;
+      const std::int64_t shuffled = window.turns[is_long ? 1 : 0].at(turn);
+      const std::int64_t least = turn_start + (is_long ? 0 : window.long_lanes);
+      for (const std::int64_t end = turn_start + (is_long ? window.long_lanes : lanes()); is_within(least, end); ++at) {
+        const Window::Lane& lane = window.lanes[*at - turn_start];
+        *at = window.row_at(lane.start + wrapped(shuffled + lane.shift, lane.length));
+      }
     }
   }
 }

@@ -40,7 +40,7 @@ class BlockOrder final : public Sequence {
   struct Window;
 
   // Valid until this thread asks again.
-  const Window& window_at(std::int64_t epoch, std::int64_t index) const;
+  Window& window_at(std::int64_t epoch, std::int64_t index) const;
 
   std::int64_t rows_;
   std::uint64_t seed_;

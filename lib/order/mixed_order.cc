@@ -10,7 +10,6 @@
 
 #include "lib/order/random.h"
 #include "lib/tensor/message.h"
-#include "lib/tensor/vectorized.h"
 
 namespace stoker {
 namespace {
@@ -107,11 +106,9 @@ void MixedOrder::rows_of_source(std::size_t index, std::int64_t draw, std::span<
   const Source& source = sources_[index];
   while (!rows.empty()) {
     const std::span in_pass = rows.first(std::min(std::ssize(rows), source.rows - draw % source.rows));
-    vectorized_integers([in_pass, first = draw % source.rows] { std::ranges::iota(in_pass, first); });
+    for (std::int64_t position = draw % source.rows; std::int64_t& row : in_pass) row = position++;
     source.order->to_rows(draw / source.rows, in_pass);
-    vectorized_integers([in_pass, first_row = first_rows_[index]] {
-      for (std::int64_t& row : in_pass) row += first_row;
-    });
+    for (const std::int64_t first_row = first_rows_[index]; std::int64_t& row : in_pass) row += first_row;
     draw += std::ssize(in_pass);
     rows = rows.subspan(in_pass.size());
   }

@@ -75,6 +75,14 @@ template <std::size_t kCount, typename Meanwhile = Nothing>
   }
 }
 
+template <std::size_t kCount>
+void permute_padded(const Permutation::Network& network, std::int64_t size, std::span<std::int64_t> indices) {
+  std::array<std::int64_t, kCount> padded;
+  for (std::size_t i = 0; i < kCount; ++i) padded[i] = indices[std::min(i, indices.size() - 1)];
+  permute<kCount>(network, size, padded.data());
+  std::copy_n(padded.begin(), indices.size(), indices.begin());
+}
+
 void permute_lanes(const Permutation::Network& network, std::int64_t size, std::span<std::int64_t> indices,
                    IndexedArray next) {
   std::size_t done = 0;
@@ -87,14 +95,17 @@ void permute_lanes(const Permutation::Network& network, std::int64_t size, std::
   for (; done + 2 * kLanes <= indices.size(); done += 2 * kLanes)
     permute<2 * kLanes>(network, size, &indices[done], fetch_some);
   for (; done + kLanes <= indices.size(); done += kLanes) permute<kLanes>(network, size, &indices[done]);
-  // A few lanes take as long as all of them. In a tiny grid, though, each may go through many times.
-  if (const std::span rest = indices.subspan(done); rest.size() > 2 && size >= kLanes) {
-    std::array<std::int64_t, kLanes> padded;
-    std::fill(std::ranges::copy(rest, padded.begin()).out, padded.end(), rest[0]);
-    permute<kLanes>(network, size, padded.data());
-    std::copy_n(padded.begin(), rest.size(), rest.begin());
+  const std::span rest = indices.subspan(done);
+  if (rest.size() <= 1 || size < std::int64_t{kLanes}) {  // In a tiny grid, each lane may go through many times.
+    for (std::int64_t& index : rest) permute<1>(network, size, &index);
+  } else if (rest.size() <= kLanes / 8) {
+    permute_padded<kLanes / 8>(network, size, rest);
+  } else if (rest.size() <= kLanes / 4) {
+    permute_padded<kLanes / 4>(network, size, rest);
+  } else if (rest.size() <= kLanes / 2) {
+    permute_padded<kLanes / 2>(network, size, rest);
   } else {
-    for (; done < indices.size(); ++done) permute<1>(network, size, &indices[done]);
+    permute_padded<kLanes>(network, size, rest);
   }
   next.prefetch(indices.subspan(fetched));
 }

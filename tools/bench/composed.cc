@@ -22,6 +22,16 @@ double bytes_per_second(Loader& loader, const Dataset& data) {
   return (copied() - before) / seconds;
 }
 
+// Of one size, and with the weights 1, 2 and so on.
+Mixture mixture_of_slices(const Dataset& data, std::int64_t count) {
+  Mixture mixture;
+  for (const std::int64_t size = data.size() / count; std::ssize(mixture.sources) < count;) {
+    mixture.sources.push_back(data.take(Slice{std::ssize(mixture.sources) * size, size}));
+    mixture.weights.push_back(static_cast<double>(mixture.sources.size()));
+  }
+  return mixture;
+}
+
 // A dataset of this many rows that takes no room: a small one, over and over.
 Dataset repeated(Dataset data, std::int64_t rows) {
   while (data.size() < rows) data = Dataset::concat(std::vector(1000, data));
@@ -69,6 +79,7 @@ void bench_views(const Workloads& workloads, Report& report) {
     compare("take, in no order", data.take(shuffled));
     compare("concat", Dataset::concat(parts));
     compare_loader("mixture", Loader(Mixture{parts, {1, 2}}, options), data);
+    compare_loader("mixture of 24", Loader(mixture_of_slices(data, 24), options), data);
     const std::vector splits{parts[0].split({0.9, 0.1})[0], parts[1].split({0.9, 0.1})[0]};
     compare_loader("mixture of splits", Loader(Mixture{splits, {1, 2}}, options), data);
     LoaderOptions weighted = options;

@@ -60,8 +60,17 @@ void bench_stacked(const Workload& workload, Pages pages, int threads, BareLoop&
   if (headline) first.target = 0.5;
   report.compare(first, [&] { return first_epoch_rate(workload, threads); }, limit);
 
-  if (workload.name != "C" || pages == Pages::small) return;
+  if (pages == Pages::small) return;
   LoaderOptions options = workload.options(threads);
+  options.shuffle = Shuffle::block;
+  Loader blocks(Dataset::open(workload.path), options);
+  consume_pass(blocks);
+  report.compare(
+      {"warm", workload.name, "block shuffle", threads, "rows/s", "gather limit"},
+      [&] { return rows_per_second(blocks, bare.rows()); }, limit);
+
+  if (workload.name != "C") return;
+  options = workload.options(threads);
   options.collate = Collate::views;
   Loader views(Dataset::open(workload.path), options);
   consume_pass(views);
