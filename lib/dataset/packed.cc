@@ -66,6 +66,7 @@ class PackedTable final : public Table {
     }
   }
 
+  Footprint own_footprint(std::size_t /*field*/) const override { return {.is_scattered = true}; }
   std::vector<Origin> origins(std::size_t /*field*/) const override { return {{source_.get(), field_}}; }
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lib/dataset/table.h"
+#include "lib/loader/resolve_options.h"
 #include "lib/order/random.h"
 #include "lib/storage/hash.h"
 #include "lib/tensor/bits.h"
@@ -73,8 +74,9 @@ Ordering::Ordering(Dataset dataset, std::optional<Mixture> mixture, const Loader
       shuffle_(options.shuffle),
       seed_(options.seed),
       batch_size_(options.batch_size),
-      sharing_{options.rank, options.world_size.value_or(1), options.drop_last, options.allow_empty,
-               mixture_.has_value()},
+      sharing_{options.rank,         options.world_size.value_or(1),
+               options.drop_last,    options.allow_empty,
+               mixture_.has_value(), std::max(share_of_job_on_machine(), 1.0 / options.world_size.value_or(1))},
       epoch_size_(options.epoch_size != 0 ? options.epoch_size : dataset_.size()),
       token_budget_(options.token_budget),
       pad_multiple_(options.pad_multiple) {

@@ -39,16 +39,26 @@ ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, std::
   const double bytes_of_all_ranks = collator.table().mean_row_bytes() * static_cast<double>(rows);
   const Table::Footprint& whole = units.footprint();
   const double memory = usable_memory();
-  is_dense_ = bytes_of_all_ranks / static_cast<double>(units.plan().sharing.world_size) >= 0.75 * whole.value_bytes;
+  const Sharing& sharing = units.plan().sharing;
+  const double row_bytes = collator.table().mean_row_bytes();
+  const double own_share = bytes_of_all_ranks / static_cast<double>(sharing.world_size) / whole.value_bytes;
+  const double machine_share = bytes_of_all_ranks * sharing.machine_share / whole.value_bytes;
+  const double cost_of_lone_row = std::max(kPageSize / row_bytes, 1.0);  // It takes a whole page.
+  is_dense_ = own_share >= kDenseShare;
+  touches_most_pages_ = own_share * cost_of_lone_row >= kDenseShare;
+  machine_touches_most_pages_ = machine_share * cost_of_lone_row >= kDenseShare;
+  const bool has_neighbours = sharing.machine_share * static_cast<double>(sharing.world_size) > 1.5;
+  shares_stretches_ = has_neighbours && units.in_order() && row_bytes < kLongRange;
   is_small_ = whole.stored_bytes <= std::min(memory / 2, kMostReadEarly);
   const double share_read = std::min(bytes_of_all_ranks / whole.value_bytes, 1.0);
   const double held = units.bytes() * static_cast<double>(units.ahead() + 2);
-  is_oversized_ = share_read * whole.stored_bytes > 1.5 * memory && held <= memory / 4 && units.are_exact();
+  is_oversized_ =
+      share_read * whole.stored_bytes > 1.5 * memory && held <= memory / 4 && units.are_exact() && !shares_stretches_;
   // Large rows, and runs of small ones, are checked more cheaply as they are copied. But a shuffle that reads stretches
   // leaves the cores idle until most is read.
   std::vector<std::int64_t> first_batch;
   units.plan().rows_of(units.first_step(), first_batch);
-  const bool has_small_copies = collator.table().mean_row_bytes() < kPageSize && !collator.copies_as_run(first_batch);
+  const bool has_small_copies = row_bytes < kPageSize && !collator.copies_as_run(first_batch);
   checks_ahead_ = has_small_copies || !(units.in_order() || is_oversized_);
 }
 
@@ -57,6 +67,7 @@ ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, std::
 std::int64_t ReadPlanner::first_settled_unit(std::int64_t steps_in_flight) const {
   constexpr double kCostOfLonePage = 16;  // As a multiple of one read in bulk.
   constexpr double kTrialCost = 1.0 / 32;
+  if (units_.are_windows()) return 0;  // Even one step waits for a whole window.
   const std::int64_t steps = units_.plan().schedule.steps() - units_.first_step();
   const double pages_per_row = collator_.table().mean_row_bytes() / kPageSize;
   const double steps_costing_all = static_cast<double>(steps) * std::min(pages_per_row, 1.0) / kCostOfLonePage;
@@ -68,9 +79,12 @@ std::int64_t ReadPlanner::first_settled_unit(std::int64_t steps_in_flight) const
 std::size_t ReadPlanner::threads() const { return is_oversized_ ? 32 : 8; }
 
 bool ReadPlanner::reads_stretches(const Range& range, std::int64_t unit) const {
-  if (!is_dense_) return false;
-  if (is_small_) return range.bytes.size() >= kLongRange || unit >= settled_unit_;
-  return units_.in_order() && range.bytes.size() >= kHugePageSize;
+  const bool is_long = range.bytes.size() >= kLongRange;
+  // Ranks that each have long runs of their own read just those.
+  const bool is_of_own_run = is_long ? !units_.in_order() : units_.are_windows() && !units_.footprint().is_scattered;
+  if (!(is_of_own_run ? is_dense_ : machine_touches_most_pages_)) return false;
+  if (is_small_) return is_long || unit >= settled_unit_;
+  return shares_stretches_ || (units_.in_order() && range.bytes.size() >= kHugePageSize);
 }
 
 void ReadPlanner::add_stretches(const Ranges& stretches, const std::shared_ptr<const Pins>& pins,
@@ -83,9 +97,8 @@ void ReadPlanner::add_stretches(const Ranges& stretches, const std::shared_ptr<c
     const bool is_huge = fills_huge_page(stretch);
     if (is_huge && !(reader_ && reader_->is_for(shard.path, shard.file)))
       reader_ = std::make_shared<HugePageReader>(shard.path, shard.file);
-    jobs.emplace_back([pins, stretch, reader = is_huge ? reader_ : nullptr, check = checks_ahead_] {
-      read_stretch(stretch, reader.get(), check);
-    });
+    jobs.emplace_back([pins, stretch, reader = is_huge ? reader_ : nullptr,
+                       check = checks_ahead_ && touches_most_pages_] { read_stretch(stretch, reader.get(), check); });
   }
 }
 

@@ -18,7 +18,7 @@ namespace stoker {
 
 // Chooses how each range that a cold pass needs is read. Advice to the kernel reads exactly those pages, but fills the
 // cache 4 KiB at a time, which takes more CPU time than a fast disk leaves. So where nothing is lost by it,
-//   - whole stretches are read, if the pass comes to the rest of them before they could be evicted, and
+//   - whole stretches are read, if the ranks on this machine come to the rest of them before they could be evicted, and
 //   - long ranges are read past the cache, if the data is too large for the cache to be of use.
 class ReadPlanner {
  public:
@@ -42,7 +42,10 @@ class ReadPlanner {
   const Collator& collator_;
   const ReadUnits& units_;
   std::int64_t settled_unit_;
-  bool is_dense_ = false;
+  bool is_dense_ = false;  // This rank reads most of the bytes.
+  bool touches_most_pages_ = false;
+  bool machine_touches_most_pages_ = false;  // With the ranks that share its page cache.
+  bool shares_stretches_ = false;            // With those ranks, as they take turns through the same ones.
   bool is_small_ = false;
   bool is_oversized_ = false;
   bool checks_ahead_ = false;

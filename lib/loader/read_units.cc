@@ -28,6 +28,10 @@ ReadUnits::ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_st
     bytes_ = row_bytes * static_cast<double>(blocks_->window_positions()) / static_cast<double>(lane_period());
     return;
   }
+  // They must stay cached until their turn, and be of use to the ranks on this machine.
+  const double bytes_in_runs = row_bytes * static_cast<double>(plan_->sequence->rows_in_runs());
+  adds_coming_runs_ = bytes_in_runs > 0 && bytes_in_runs <= usable_memory() / 2 && !footprint_.is_scattered &&
+                      plan_->sharing.machine_share >= kDenseShare;
   const auto rows = static_cast<double>(std::max<std::int64_t>(plan_->schedule.positions(first_step).count, 1));
   const double step_bytes = std::max<double>(row_bytes, in_order_ ? kLeastRowBytes : kPageSize) * rows;
   steps_per_unit_ = std::max<std::int64_t>(static_cast<std::int64_t>(kUnitBytes / step_bytes), 1);
@@ -49,14 +53,19 @@ std::int64_t ReadUnits::ahead() const {
   return blocks_ != nullptr ? 1 : std::max<std::int64_t>(static_cast<std::int64_t>(room / bytes_), 1);
 }
 
-void ReadUnits::for_each_rows(std::int64_t unit, const std::function<void(std::span<const std::int64_t>)>& use) const {
+void ReadUnits::for_each_rows(std::int64_t unit, const Sequence::UseRows& use) const {
   std::vector<std::int64_t> rows;
   if (blocks_ == nullptr) {
-    const std::int64_t end = std::min((unit + 1) * steps_per_unit_, plan_->schedule.steps());
-    for (std::int64_t step = std::max(unit * steps_per_unit_, first_step_); step < end; ++step) {
+    const Schedule& schedule = plan_->schedule;
+    const std::int64_t first = std::max(unit * steps_per_unit_, first_step_);
+    const std::int64_t end = std::min((unit + 1) * steps_per_unit_, schedule.steps());
+    for (std::int64_t step = first; step < end; ++step) {
       plan_->rows_of(step, rows);
       use(rows);
     }
+    if (!adds_coming_runs_ || first >= end) return;
+    const auto position = [&](std::int64_t step) { return schedule.position_after(step); };
+    plan_->sequence->for_coming_runs(plan_->epoch, {position(first_step_), position(first), position(end)}, use);
     return;
   }
   for (std::int64_t lane = plan_->sharing.rank % lane_period(); lane < blocks_->lanes(); lane += lane_period()) {

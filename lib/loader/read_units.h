@@ -1,16 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <span>
 
 #include "lib/dataset/table.h"
 #include "lib/loader/ordering.h"
 
 namespace stoker {
 
-// Cuts a pass into units of reading: runs of steps, or under the block shuffle, its windows.
+// The share of some bytes from which it pays to read them all.
+inline constexpr double kDenseShare = 0.75;
+
+// Cuts a pass into units of reading: runs of steps, or under the block shuffle, its windows. The sources of a mixture
+// each have their own windows, so there a run of steps also has a part of each one's next.
 class ReadUnits {
  public:
   // `shuffled` says whether the plan takes the table's rows in any order but its own.
@@ -28,11 +30,12 @@ class ReadUnits {
   // How many to read ahead, and about the bytes that this rank has in one.
   std::int64_t ahead() const;
   double bytes() const { return bytes_; }
-  // Whether a step's rows are sure to lie in its units. A token budget moves them a little.
-  bool are_exact() const { return blocks_ == nullptr || !plan_->token_plan; }
+  // Whether a step's rows are sure to lie in its units, and a unit has none of later steps. A token budget moves them.
+  bool are_exact() const { return blocks_ != nullptr ? !plan_->token_plan : !adds_coming_runs_; }
+  bool are_windows() const { return blocks_ != nullptr; }
 
   // Calls `use` with the unit's rows, some at a time.
-  void for_each_rows(std::int64_t unit, const std::function<void(std::span<const std::int64_t>)>& use) const;
+  void for_each_rows(std::int64_t unit, const Sequence::UseRows& use) const;
 
  private:
   // A rank's positions fall in the lanes that equal it modulo this.
@@ -43,6 +46,7 @@ class ReadUnits {
   std::int64_t first_step_;
   Table::Footprint footprint_;
   bool in_order_;
+  bool adds_coming_runs_ = false;
   std::int64_t steps_per_unit_ = 1;
   double bytes_ = 0;
 };

@@ -41,6 +41,12 @@ std::optional<int> variable(const char* name) {
   return number;
 }
 
+const Launcher* find_launcher() {
+  const auto* found =
+      std::ranges::find_if(kLaunchers, [](const Launcher& l) { return variable(l.world_size).has_value(); });
+  return found != kLaunchers.end() ? found : nullptr;
+}
+
 void resolve_ranks(LoaderOptions& options, const Launcher* launcher) {
   const int launched = launcher != nullptr ? variable(launcher->world_size).value_or(1) : 1;
   if (options.distributed) {
@@ -79,9 +85,7 @@ LoaderOptions resolve_options(LoaderOptions options) {
   for (const Stage& stage : options.stages) {
     if (!stage.apply) fail(ErrorCode::invalid_argument, "the stage ", in_quotes(stage.name), " has no function");
   }
-  const auto* found =
-      std::ranges::find_if(kLaunchers, [](const Launcher& l) { return variable(l.world_size).has_value(); });
-  const Launcher* launcher = found != kLaunchers.end() ? found : nullptr;
+  const Launcher* launcher = find_launcher();
   resolve_ranks(options, launcher);
   if (options.threads == 0) {
     const int neighbours = launcher != nullptr ? variable(launcher->local_size).value_or(1) : 1;
@@ -89,6 +93,13 @@ LoaderOptions resolve_options(LoaderOptions options) {
   }
   if (options.prefetch == 0) options.prefetch = 4 * std::clamp(options.threads, 1, kMaxPrefetch / 4);
   return options;
+}
+
+double share_of_job_on_machine() {
+  const Launcher* launcher = find_launcher();
+  if (launcher == nullptr) return 0;
+  const double processes = std::max(variable(launcher->world_size).value_or(1), 1);
+  return std::min(variable(launcher->local_size).value_or(0) / processes, 1.0);
 }
 
 }  // namespace stoker

@@ -149,6 +149,24 @@ void BlockOrder::to_rows(std::int64_t epoch, std::span<std::int64_t> positions) 
   }
 }
 
+// Lane by lane, one window ahead. It gets that far ahead gradually, so that no step waits for a whole window.
+void BlockOrder::for_coming_runs(std::int64_t epoch, const Advance& positions, const UseRows& use) const {
+  constexpr std::int64_t kCatchingUp = 32;
+  const auto lanes_given = [&, lane_rows = shape_.window * shape_.run](std::int64_t position) {
+    const std::int64_t before_start = positions.start / window_positions() * lanes();
+    return std::min(position / lane_rows + lanes(),
+                    before_start + (position - positions.start) * kCatchingUp / lane_rows);
+  };
+  std::vector<std::int64_t> rows;
+  for (std::int64_t lane = lanes_given(positions.from); lane < lanes_given(positions.to); ++lane) {
+    const std::int64_t window = lane / lanes();
+    if (window * window_positions() >= rows_) return;
+    rows.clear();
+    add_lane_rows(epoch, window, lane % lanes(), rows);
+    use(rows);
+  }
+}
+
 void BlockOrder::add_lane_rows(std::int64_t epoch, std::int64_t window, std::int64_t lane,
                                std::vector<std::int64_t>& rows) const {
   const Window& part = window_at(epoch, window);

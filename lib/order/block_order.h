@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -30,6 +31,8 @@ class BlockOrder final : public Sequence {
       : rows_(rows), seed_(seed), shape_(shape.checked()) {}
 
   void to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const override;
+  void for_coming_runs(std::int64_t epoch, const Advance& positions, const UseRows& use) const override;
+  std::int64_t rows_in_runs() const override { return std::min(rows_, 2 * window_positions()); }
 
   std::int64_t lanes() const { return shape_.lanes; }
   std::int64_t window_positions() const { return shape_.lanes * shape_.window * shape_.run; }

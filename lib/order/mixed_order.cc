@@ -114,6 +114,32 @@ void MixedOrder::rows_of_source(std::size_t index, std::int64_t draw, std::span<
   }
 }
 
+void MixedOrder::for_coming_runs(std::int64_t epoch, const Advance& positions, const UseRows& use) const {
+  const Start start = at(epoch, positions.start);
+  const Start from = at(epoch, positions.from);
+  const Start to = at(epoch, positions.to);
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    if (to.taken[i] <= from.taken[i]) continue;
+    const auto use_as_ours = [&](std::span<const std::int64_t> theirs) {
+      std::vector<std::int64_t> rows(std::from_range, theirs);
+      for (std::int64_t& row : rows) row += first_rows_[i];
+      use(rows);
+    };
+    // Of the pass that the source has come to.
+    const std::int64_t pass = (to.taken[i] - 1) / sources_[i].rows;
+    const auto position = [&](const Start& place) {
+      return std::max<std::int64_t>(place.taken[i] - pass * sources_[i].rows, 0);
+    };
+    sources_[i].order->for_coming_runs(pass, {position(start), position(from), position(to)}, use_as_ours);
+  }
+}
+
+std::int64_t MixedOrder::rows_in_runs() const {
+  std::int64_t rows = 0;
+  for (const Source& source : sources_) rows += source.order->rows_in_runs();
+  return rows;
+}
+
 MixedOrder::Start MixedOrder::at(std::int64_t epoch, std::int64_t position) const {
   const std::int64_t draws = draw_at(epoch, position);
   Start place = draws >= start_.draws ? start_ : Start{0, std::vector<std::int64_t>(sources_.size())};

@@ -33,6 +33,8 @@ class MixedOrder final : public Sequence {
 
   // Consecutive positions are much the quickest.
   void to_rows(std::int64_t epoch, std::span<std::int64_t> positions) const override;
+  void for_coming_runs(std::int64_t epoch, const Advance& positions, const UseRows& use) const override;
+  std::int64_t rows_in_runs() const override;
 
   const Start& start() const { return start_; }
   // The place of each source at a position.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -21,6 +22,18 @@ class Sequence {
     to_rows(epoch, positions);
     next.prefetch(positions);
   }
+
+  // Where the rows come from long runs that are mixed: calls `use` with some runs that are about to come. As a reader
+  // goes on, that gives each run once.
+  struct Advance {
+    std::int64_t start;  // Where the reader began.
+    std::int64_t from;
+    std::int64_t to;
+  };
+  using UseRows = std::function<void(std::span<const std::int64_t>)>;
+  virtual void for_coming_runs(std::int64_t /*epoch*/, const Advance& /*positions*/, const UseRows& /*use*/) const {}
+  // The most rows that lie in such runs at once: those being mixed, and those about to come.
+  virtual std::int64_t rows_in_runs() const { return 0; }
 };
 
 std::shared_ptr<const Sequence> stored_order();

@@ -1,5 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
+#include <cstdlib>
 #include <cstring>
+#include <ranges>
 #include <utility>
 
 #include "lib/storage/machine.h"
@@ -13,6 +15,15 @@ namespace {
 constexpr std::int64_t kRows = 640;
 constexpr std::int64_t kImageBytes = 150'001;
 constexpr double kSmallMemory = 60e6;
+
+double cached_bytes_of(const std::filesystem::path& path) {
+  double total = 0;
+  for (const std::filesystem::path& shard : inspect(path).shards) {
+    const Mapping mapping(shard);
+    total += cached_share(mapping.bytes()) * static_cast<double>(mapping.bytes().size());
+  }
+  return total;
+}
 
 // About 100 MB, of which none is in the page cache.
 class Cold {
@@ -43,14 +54,7 @@ class Cold {
     CHECK(rows == kRows);
   }
 
-  double cached_bytes() const {
-    double total = 0;
-    for (const std::filesystem::path& shard : inspect(path_).shards) {
-      const Mapping mapping(shard);
-      total += cached_share(mapping.bytes()) * static_cast<double>(mapping.bytes().size());
-    }
-    return total;
-  }
+  double cached_bytes() const { return cached_bytes_of(path_); }
 
   void skip_if_always_cached() const {
     if (cached_bytes() > 1e6) SKIP("the temporary folder is in memory");
@@ -110,6 +114,68 @@ TEST_CASE_METHOD(Cold, "some fields, some rows or one rank's share read little m
     epoch_of(data, ranked);
     CHECK(cached_bytes() < 1.2 * share);
   }
+}
+
+// Rows of a page each, none of them cached.
+class ColdPages {
+ public:
+  static constexpr std::int64_t kCount = 24'000;
+  static constexpr double kBytes = kCount * 4096.0;
+
+  ColdPages() {
+    Writer(path_, {.shard_size = 30 << 20}).commit(Columns{{"x", Column::stacked(values_)}});
+    evict(path_);
+    if (cached_share() > 0.01) SKIP("the temporary folder is in memory");
+  }
+  ColdPages(const ColdPages&) = delete;
+  ColdPages& operator=(const ColdPages&) = delete;
+  ~ColdPages() {
+    usable_memory() = real_memory_;
+    for (const char* name : {"WORLD_SIZE", "LOCAL_WORLD_SIZE"}) unsetenv(name);
+  }
+
+  Dataset open() const { return Dataset::open(path_); }
+  double cached_share() const { return cached_bytes_of(path_) / kBytes; }
+
+  // With small windows, if it has any.
+  void read(Loader loader, std::size_t sources, std::int64_t steps) const {
+    LoaderState state = loader.state_dict();
+    state.values["block_lanes_run_window"] =
+        Rows(std::from_range, std::views::repeat(Rows{16, 64, 2}, sources) | std::views::join);
+    loader.load_state_dict(state);
+    for (const Batch& batch : loader) {
+      for (std::size_t i = 0; i < batch.size(); ++i) REQUIRE(batch[i]["x"] == values_[batch.indices()[i]]);
+      if (--steps == 0) break;
+    }
+  }
+
+ private:
+  Folder folder_;
+  std::filesystem::path path_ = folder_.path / "data";
+  std::mt19937_64 random_{1};
+  Tensor values_ = random_tensor(DType::uint8, {kCount, 4096}, random_);
+  double real_memory_ = usable_memory();
+};
+
+TEST_CASE_METHOD(ColdPages, "ranks that share a machine read whole stretches, unless each has long runs of its own") {
+  const bool on_one_machine = GENERATE(true, false);
+  const Shuffle shuffle = GENERATE(Shuffle::none, Shuffle::global, Shuffle::block);
+  CAPTURE(on_one_machine, shuffle);
+  setenv("WORLD_SIZE", "8", 1);
+  setenv("LOCAL_WORLD_SIZE", on_one_machine ? "8" : "1", 1);
+  read(Loader(open(), {.batch_size = 8, .shuffle = shuffle, .collate = Collate::stack, .world_size = 8}), 1, kCount);
+  CHECK((on_one_machine && shuffle != Shuffle::block ? cached_share() > 0.7 : cached_share() < 0.3));
+}
+
+TEST_CASE_METHOD(ColdPages, "a block-shuffled mixture past memory's size reads whole runs, if they fit") {
+  const bool fit = GENERATE(true, false);
+  usable_memory() = fit ? 70e6 : 30e6;
+  const Dataset data = open();
+  const Mixture halves{{data.take(Slice{0, kCount / 2}), data.take(Slice{kCount / 2, kCount / 2})}, {1, 1}};
+  read(Loader(halves, {.batch_size = 100, .shuffle = Shuffle::block, .collate = Collate::stack, .threads = 1}), 2, 20);
+  // It has been through half of each source's first window, and looked ahead by a unit or two.
+  CAPTURE(cached_share());
+  CHECK((cached_share() > 0.2) == fit);
 }
 
 TEST_CASE("a cold epoch has the right rows where they are small and ragged") {

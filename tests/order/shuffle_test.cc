@@ -127,6 +127,26 @@ TEST_CASE("under the block shuffle, a rank reads only about its share of the run
   }
 }
 
+TEST_CASE("a mixture of block shuffles names its runs once, and nearly all before they come") {
+  constexpr std::int64_t kStep = 50;
+  const BlockShape shape{.lanes = 40, .run = 16, .window = 2};
+  const MixedOrder order({{30'000, std::make_shared<BlockOrder>(30'000, 1, shape)},
+                          {9'001, std::make_shared<BlockOrder>(9'001, 2, shape)}},
+                         std::vector{3.0, 1.0}, 36'000, {});
+  for (const std::int64_t start : {0, 10'000}) {
+    std::set<std::int64_t> named;
+    std::int64_t surprises = 0;
+    for (std::int64_t at = start; at < 36'000; at += kStep) {
+      for (const std::int64_t row : rows_at(order, 0, kStep, at)) surprises += named.contains(row) ? 0 : 1;
+      order.for_coming_runs(0, {start, at, at + kStep}, [&](std::span<const std::int64_t> rows) {
+        for (const std::int64_t row : rows) REQUIRE(named.insert(row).second);
+      });
+      REQUIRE(std::ssize(named) <= at + kStep - start + order.rows_in_runs());
+    }
+    CHECK(surprises < 500);
+  }
+}
+
 TEST_CASE("the rows listed for a lane of a window are those at its positions") {
   for (const std::int64_t size : {1, 47, 48, 1001}) {
     const BlockOrder order(size, 3, {.lanes = 3, .run = 8, .window = 2});
