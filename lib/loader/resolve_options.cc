@@ -29,6 +29,8 @@ constexpr std::array kLaunchers{
     Launcher{"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
 };
 
+constexpr std::array<std::string_view, 3> kLoopback{"localhost", "127.0.0.1", "::1"};
+
 // The number that a variable starts with: Slurm writes "8(x4)" for eight tasks on each of four nodes.
 std::optional<int> variable(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
@@ -96,6 +98,9 @@ LoaderOptions resolve_options(LoaderOptions options) {
 }
 
 double share_of_job_on_machine() {
+  // Lightning and torch.multiprocessing give no count, but no other machine could reach such an address.
+  const char* master = std::getenv("MASTER_ADDR");  // NOLINT(concurrency-mt-unsafe)
+  if (master != nullptr && std::ranges::contains(kLoopback, master)) return 1;
   const Launcher* launcher = find_launcher();
   if (launcher == nullptr) return 0;
   const double processes = std::max(variable(launcher->world_size).value_or(1), 1);

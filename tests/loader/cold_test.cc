@@ -131,7 +131,7 @@ class ColdPages {
   ColdPages& operator=(const ColdPages&) = delete;
   ~ColdPages() {
     usable_memory() = real_memory_;
-    for (const char* name : {"WORLD_SIZE", "LOCAL_WORLD_SIZE"}) unsetenv(name);
+    for (const char* name : {"WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_ADDR"}) unsetenv(name);
   }
 
   Dataset open() const { return Dataset::open(path_); }
@@ -158,11 +158,12 @@ class ColdPages {
 };
 
 TEST_CASE_METHOD(ColdPages, "ranks that share a machine read whole stretches, unless each has long runs of its own") {
-  const bool on_one_machine = GENERATE(true, false);
+  const auto [name, value, on_one_machine] = GENERATE(table<const char*, const char*, bool>(
+      {{"LOCAL_WORLD_SIZE", "8", true}, {"LOCAL_WORLD_SIZE", "1", false}, {"MASTER_ADDR", "localhost", true}}));
   const Shuffle shuffle = GENERATE(Shuffle::none, Shuffle::global, Shuffle::block);
-  CAPTURE(on_one_machine, shuffle);
+  CAPTURE(name, value, shuffle);
   setenv("WORLD_SIZE", "8", 1);
-  setenv("LOCAL_WORLD_SIZE", on_one_machine ? "8" : "1", 1);
+  setenv(name, value, 1);
   read(Loader(open(), {.batch_size = 8, .shuffle = shuffle, .collate = Collate::stack, .world_size = 8}), 1, kCount);
   CHECK((on_one_machine && shuffle != Shuffle::block ? cached_share() > 0.7 : cached_share() < 0.3));
 }
