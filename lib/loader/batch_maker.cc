@@ -31,9 +31,9 @@ void add(const Cost& cost, StageCost& total) { add(cost, total.seconds, total.by
 }  // namespace
 
 Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan,
-                             std::int64_t first_step, const LoaderOptions& options) {
+                             std::int64_t first_step, const LoaderOptions& options, double machine_share) {
   const std::int64_t warm_from = first_step + steps_before_checking_ahead(collator->table(), *plan, options.threads);
-  auto lookahead = std::make_shared<Lookahead>(collator, plan, first_step, options);
+  auto lookahead = std::make_shared<Lookahead>(collator, plan, first_step, options, machine_share);
   return [collator = std::move(collator), plan = std::move(plan), lookahead = std::move(lookahead), seed = options.seed,
           stages = options.stages, warm_from](std::int64_t step, const std::function<void()>& poll) {
     Stopwatch stopwatch;

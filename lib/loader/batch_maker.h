@@ -12,7 +12,7 @@ namespace stoker {
 
 // The path of one batch: positions to rows, rows to fields, then the stages.
 Prefetcher::Make batch_maker(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan,
-                             std::int64_t first_step, const LoaderOptions& options);
+                             std::int64_t first_step, const LoaderOptions& options, double machine_share);
 
 std::shared_ptr<const Collator> make_collator(const Dataset& dataset, const LoaderOptions& options);
 

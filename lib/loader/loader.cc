@@ -14,6 +14,7 @@ class Loader::Impl {
   Impl(const Dataset& dataset, std::optional<Mixture> mixture, LoaderOptions given)
       : dataset_(dataset),
         options_(resolve_options(std::move(given))),
+        machine_share_(find_machine_share(options_.world_size.value_or(1))),
         helpers_(options_.threads),
         collator_(make_collator(dataset, options_)),
         ordering_(dataset, std::move(mixture), options_),
@@ -84,7 +85,8 @@ class Loader::Impl {
     const double copied = options_.collate == Collate::stack ? dataset_.table()->mean_row_bytes() : 0;
     const auto expected =
         static_cast<std::uint64_t>(copied * static_cast<double>(plan->schedule.positions(step).count));
-    return prefetcher_.emplace(batch_maker(collator_, plan, step, options_), step, plan->schedule.steps(),
+    return prefetcher_.emplace(batch_maker(collator_, plan, step, options_, machine_share_), step,
+                               plan->schedule.steps(),
                                Prefetcher::Bounds{options_.prefetch, options_.prefetch_bytes, expected}, helpers_);
   }
 
@@ -97,6 +99,7 @@ class Loader::Impl {
 
   Dataset dataset_;
   LoaderOptions options_;
+  double machine_share_;
   Helpers helpers_;
   std::shared_ptr<const Collator> collator_;
   Ordering ordering_;

@@ -30,12 +30,13 @@ Lookahead::Usage Lookahead::Usage::now() {
 }
 
 Lookahead::Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan,
-                     std::int64_t first_step, const LoaderOptions& options)
+                     std::int64_t first_step, const LoaderOptions& options, double machine_share)
     : collator_(std::move(collator)),
       plan_(std::move(plan)),
       first_step_(first_step),
       steps_in_flight_(options.prefetch),
-      shuffled_(options.shuffle != Shuffle::none || options.weights) {
+      shuffled_(options.shuffle != Shuffle::none || options.weights),
+      machine_share_(machine_share) {
   probe();
 }
 
@@ -89,7 +90,7 @@ void Lookahead::probe() try {
 
 void Lookahead::start_units(std::int64_t step) {
   const std::scoped_lock lock(mutex_);
-  if (!units_) units_ = std::make_unique<ReadUnits>(plan_, first_step_, collator_->table(), shuffled_);
+  if (!units_) units_ = std::make_unique<ReadUnits>(plan_, first_step_, collator_->table(), shuffled_, machine_share_);
   const std::int64_t last = units_->last_of(step) + units_->ahead();
   const std::int64_t first =
       units_->first_of(std::max(first_step_, step - steps_in_flight_));  // Steps come in any order.

@@ -34,9 +34,9 @@ class Lookahead {
     Collator::Copies copies{};
   };
 
-  // The options must be resolved.
+  // The options must be resolved. `machine_share` is that of resolve_options.h.
   Lookahead(std::shared_ptr<const Collator> collator, std::shared_ptr<const PassPlan> plan, std::int64_t first_step,
-            const LoaderOptions& options);
+            const LoaderOptions& options, double machine_share);
   Lookahead(const Lookahead&) = delete;
   Lookahead& operator=(const Lookahead&) = delete;
   ~Lookahead() { ending_ = true; }
@@ -59,6 +59,7 @@ class Lookahead {
   std::int64_t first_step_;
   std::int64_t steps_in_flight_;
   bool shuffled_;
+  double machine_share_;
   Clock::time_point made_at_ = Clock::now();
   std::atomic<bool> cold_{false};
   std::atomic<bool> was_slow_{true};               // The last cold step.

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "lib/dataset/table.h"
-#include "lib/loader/resolve_options.h"
 #include "lib/order/random.h"
 #include "lib/storage/hash.h"
 #include "lib/tensor/bits.h"
@@ -74,9 +73,8 @@ Ordering::Ordering(Dataset dataset, std::optional<Mixture> mixture, const Loader
       shuffle_(options.shuffle),
       seed_(options.seed),
       batch_size_(options.batch_size),
-      sharing_{options.rank,         options.world_size.value_or(1),
-               options.drop_last,    options.allow_empty,
-               mixture_.has_value(), std::max(share_of_job_on_machine(), 1.0 / options.world_size.value_or(1))},
+      sharing_{options.rank, options.world_size.value_or(1), options.drop_last, options.allow_empty,
+               mixture_.has_value()},
       epoch_size_(options.epoch_size != 0 ? options.epoch_size : dataset_.size()),
       token_budget_(options.token_budget),
       pad_multiple_(options.pad_multiple) {
@@ -146,11 +144,12 @@ std::shared_ptr<const TokenPlan> Ordering::token_plan(std::int64_t epoch) const 
   const auto plan = cut(*sequence_, epoch);
   if (!shuffled && !mixture_) return plan;
   if (!batch_spread_) {
-    // From a fresh run's first epoch, so that a resumed one has the same batches.
-    const auto first = mixture_ ? cut(*make_sequence({}), 0) : epoch > 0 ? cut(*sequence_, 0) : plan;
-    batch_spread_ = first->spread(!mixture_ && row_weights_.empty());
+    // A mixture's is that of a fresh run, so that a resumed one has the same batches.
+    const auto fresh = mixture_ ? make_sequence({}) : sequence_;
+    const auto plan_of = [&](std::int64_t other) { return other == epoch && !mixture_ ? plan : cut(*fresh, other); };
+    batch_spread_ = TokenPlan::spread_of(plan_of, !mixture_ && row_weights_.empty());
   }
-  plan->even_out(*batch_spread_);
+  plan->even_out(*batch_spread_, sharing_.world_size);
   return plan;
 }
 
@@ -226,6 +225,7 @@ Place Ordering::load(const LoaderState& state) {
     for (std::size_t i = 0; i < shapes.size(); i += 3)
       loaded.push_back(BlockShape{shapes[i], shapes[i + 1], shapes[i + 2]}.checked());
     block_shapes_ = loaded;
+    batch_spread_.reset();
   }
   MixedOrder::Start start;
   if (mixture_) {
@@ -242,7 +242,6 @@ Place Ordering::load(const LoaderState& state) {
       start.draws = count_in(start.draws + taken, "mixture_taken", kMostDraws);
   }
   sequence_ = make_sequence(std::move(start));
-  batch_spread_.reset();
   return place;
 }
 

@@ -36,21 +36,20 @@ ReadPlanner::ReadPlanner(const Collator& collator, const ReadUnits& units, std::
   collator.reading_pool().keep_at_least(units.ahead() + 2);
   const Schedule& schedule = units.plan().schedule;
   const auto rows = schedule.position_after(schedule.steps()) - schedule.position_after(units.first_step());
-  const double bytes_of_all_ranks = collator.table().mean_row_bytes() * static_cast<double>(rows);
-  const Table::Footprint& whole = units.footprint();
-  const double memory = usable_memory();
-  const Sharing& sharing = units.plan().sharing;
   const double row_bytes = collator.table().mean_row_bytes();
-  const double own_share = bytes_of_all_ranks / static_cast<double>(sharing.world_size) / whole.value_bytes;
-  const double machine_share = bytes_of_all_ranks * sharing.machine_share / whole.value_bytes;
-  const double cost_of_lone_row = std::max(kPageSize / row_bytes, 1.0);  // It takes a whole page.
-  is_dense_ = own_share >= kDenseShare;
-  touches_most_pages_ = own_share * cost_of_lone_row >= kDenseShare;
-  machine_touches_most_pages_ = machine_share * cost_of_lone_row >= kDenseShare;
-  const bool has_neighbours = sharing.machine_share * static_cast<double>(sharing.world_size) > 1.5;
-  shares_stretches_ = has_neighbours && units.in_order() && row_bytes < kLongRange;
+  const Table::Footprint& whole = units.footprint();
+  const double times_read = row_bytes * static_cast<double>(rows) / whole.value_bytes;  // By all ranks together.
+  const double share_read = std::min(times_read, 1.0);
+  const auto ranks = static_cast<double>(units.plan().sharing.world_size);
+  // Ranks thin the rows out evenly, so that small ones still lie on every page. A view's may lie close together.
+  const double pages_touched = share_read >= kDenseShare ? share_read * std::max(kPageSize / row_bytes, 1.0) : 0;
+  if (pages_touched * units.machine_share() >= kDenseShare) density_ = Density::pages_with_neighbours;
+  if (pages_touched / ranks >= kDenseShare) density_ = Density::pages;
+  if (times_read / ranks >= kDenseShare) density_ = Density::bytes;
+  shares_stretches_ = units.machine_share() * ranks > 1.5 && units.in_order() && row_bytes < kLongRange;
+
+  const double memory = usable_memory();
   is_small_ = whole.stored_bytes <= std::min(memory / 2, kMostReadEarly);
-  const double share_read = std::min(bytes_of_all_ranks / whole.value_bytes, 1.0);
   const double held = units.bytes() * static_cast<double>(units.ahead() + 2);
   is_oversized_ =
       share_read * whole.stored_bytes > 1.5 * memory && held <= memory / 4 && units.are_exact() && !shares_stretches_;
@@ -80,9 +79,10 @@ std::size_t ReadPlanner::threads() const { return is_oversized_ ? 32 : 8; }
 
 bool ReadPlanner::reads_stretches(const Range& range, std::int64_t unit) const {
   const bool is_long = range.bytes.size() >= kLongRange;
-  // Ranks that each have long runs of their own read just those.
+  // Ranks that each have long runs of their own read just those, and the short pieces into which a shard's end cuts
+  // one.
   const bool is_of_own_run = is_long ? !units_.in_order() : units_.are_windows() && !units_.footprint().is_scattered;
-  if (!(is_of_own_run ? is_dense_ : machine_touches_most_pages_)) return false;
+  if (density_ < (is_of_own_run ? Density::bytes : Density::pages_with_neighbours)) return false;
   if (is_small_) return is_long || unit >= settled_unit_;
   return shares_stretches_ || (units_.in_order() && range.bytes.size() >= kHugePageSize);
 }
@@ -97,8 +97,10 @@ void ReadPlanner::add_stretches(const Ranges& stretches, const std::shared_ptr<c
     const bool is_huge = fills_huge_page(stretch);
     if (is_huge && !(reader_ && reader_->is_for(shard.path, shard.file)))
       reader_ = std::make_shared<HugePageReader>(shard.path, shard.file);
-    jobs.emplace_back([pins, stretch, reader = is_huge ? reader_ : nullptr,
-                       check = checks_ahead_ && touches_most_pages_] { read_stretch(stretch, reader.get(), check); });
+    jobs.emplace_back(
+        [pins, stretch, reader = is_huge ? reader_ : nullptr, check = checks_ahead_ && density_ >= Density::pages] {
+          read_stretch(stretch, reader.get(), check);
+        });
   }
 }
 

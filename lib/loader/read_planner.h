@@ -35,6 +35,9 @@ class ReadPlanner {
   std::size_t threads() const;
 
  private:
+  // What the pass uses most of. Each implies those before it.
+  enum class Density : std::uint8_t { sparse, pages_with_neighbours, pages, bytes };
+
   std::int64_t first_settled_unit(std::int64_t steps_in_flight) const;
   bool reads_stretches(const Range& range, std::int64_t unit) const;
   void add_stretches(const Ranges& stretches, const std::shared_ptr<const Pins>& pins, std::vector<Readers::Job>& jobs);
@@ -42,10 +45,8 @@ class ReadPlanner {
   const Collator& collator_;
   const ReadUnits& units_;
   std::int64_t settled_unit_;
-  bool is_dense_ = false;  // This rank reads most of the bytes.
-  bool touches_most_pages_ = false;
-  bool machine_touches_most_pages_ = false;  // With the ranks that share its page cache.
-  bool shares_stretches_ = false;            // With those ranks, as they take turns through the same ones.
+  Density density_ = Density::sparse;
+  bool shares_stretches_ = false;  // With other ranks on this machine, as they go through the same ones in order.
   bool is_small_ = false;
   bool is_oversized_ = false;
   bool checks_ahead_ = false;

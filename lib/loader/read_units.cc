@@ -17,12 +17,14 @@ constexpr double kLeastRowBytes = 64;  // Listing a row has a cost of its own.
 
 }  // namespace
 
-ReadUnits::ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, const Table& table, bool shuffled)
+ReadUnits::ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, const Table& table, bool shuffled,
+                     double machine_share)
     : plan_(std::move(plan)),
       blocks_(dynamic_cast<const BlockOrder*>(plan_->sequence.get())),
       first_step_(first_step),
       footprint_(table.footprint()),
-      in_order_(!shuffled && !footprint_.is_scattered) {
+      in_order_(!shuffled && !footprint_.is_scattered),
+      machine_share_(machine_share) {
   const double row_bytes = table.mean_row_bytes();
   if (blocks_ != nullptr) {
     bytes_ = row_bytes * static_cast<double>(blocks_->window_positions()) / static_cast<double>(lane_period());
@@ -31,7 +33,7 @@ ReadUnits::ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_st
   // They must stay cached until their turn, and be of use to the ranks on this machine.
   const double bytes_in_runs = row_bytes * static_cast<double>(plan_->sequence->rows_in_runs());
   adds_coming_runs_ = bytes_in_runs > 0 && bytes_in_runs <= usable_memory() / 2 && !footprint_.is_scattered &&
-                      plan_->sharing.machine_share >= kDenseShare;
+                      machine_share >= kDenseShare;
   const auto rows = static_cast<double>(std::max<std::int64_t>(plan_->schedule.positions(first_step).count, 1));
   const double step_bytes = std::max<double>(row_bytes, in_order_ ? kLeastRowBytes : kPageSize) * rows;
   steps_per_unit_ = std::max<std::int64_t>(static_cast<std::int64_t>(kUnitBytes / step_bytes), 1);

@@ -16,13 +16,16 @@ inline constexpr double kDenseShare = 0.75;
 class ReadUnits {
  public:
   // `shuffled` says whether the plan takes the table's rows in any order but its own.
-  ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, const Table& table, bool shuffled);
+  ReadUnits(std::shared_ptr<const PassPlan> plan, std::int64_t first_step, const Table& table, bool shuffled,
+            double machine_share);
 
   const PassPlan& plan() const { return *plan_; }
   std::int64_t first_step() const { return first_step_; }
   const Table::Footprint& footprint() const { return footprint_; }
   // Whether the pass takes the rows about as they are stored.
   bool in_order() const { return in_order_; }
+  // Of each step's rows, those that the ranks on this machine take.
+  double machine_share() const { return machine_share_; }
 
   // Those that hold a step's rows.
   std::int64_t first_of(std::int64_t step) const;
@@ -30,7 +33,7 @@ class ReadUnits {
   // How many to read ahead, and about the bytes that this rank has in one.
   std::int64_t ahead() const;
   double bytes() const { return bytes_; }
-  // Whether a step's rows are sure to lie in its units, and a unit has none of later steps. A token budget moves them.
+  // Whether each row is listed in just the units of its own step. A token budget moves rows between windows a little.
   bool are_exact() const { return blocks_ != nullptr ? !plan_->token_plan : !adds_coming_runs_; }
   bool are_windows() const { return blocks_ != nullptr; }
 
@@ -46,6 +49,7 @@ class ReadUnits {
   std::int64_t first_step_;
   Table::Footprint footprint_;
   bool in_order_;
+  double machine_share_;
   bool adds_coming_runs_ = false;
   std::int64_t steps_per_unit_ = 1;
   double bytes_ = 0;

@@ -49,6 +49,10 @@ const Launcher* find_launcher() {
   return found != kLaunchers.end() ? found : nullptr;
 }
 
+int ranks_on_machine(const Launcher* launcher) {
+  return launcher != nullptr ? std::max(variable(launcher->local_size).value_or(1), 1) : 1;
+}
+
 void resolve_ranks(LoaderOptions& options, const Launcher* launcher) {
   const int launched = launcher != nullptr ? variable(launcher->world_size).value_or(1) : 1;
   if (options.distributed) {
@@ -89,22 +93,19 @@ LoaderOptions resolve_options(LoaderOptions options) {
   }
   const Launcher* launcher = find_launcher();
   resolve_ranks(options, launcher);
-  if (options.threads == 0) {
-    const int neighbours = launcher != nullptr ? variable(launcher->local_size).value_or(1) : 1;
-    options.threads = std::max(usable_cores() / std::max(neighbours, 1), 1);
-  }
+  if (options.threads == 0) options.threads = std::max(usable_cores() / ranks_on_machine(launcher), 1);
   if (options.prefetch == 0) options.prefetch = 4 * std::clamp(options.threads, 1, kMaxPrefetch / 4);
   return options;
 }
 
-double share_of_job_on_machine() {
+double find_machine_share(int world_size) {
+  const Launcher* launcher = find_launcher();
+  const int launched = launcher != nullptr ? variable(launcher->world_size).value_or(1) : world_size;
   // Lightning and torch.multiprocessing give no count, but no other machine could reach such an address.
   const char* master = std::getenv("MASTER_ADDR");  // NOLINT(concurrency-mt-unsafe)
-  if (master != nullptr && std::ranges::contains(kLoopback, master)) return 1;
-  const Launcher* launcher = find_launcher();
-  if (launcher == nullptr) return 0;
-  const double processes = std::max(variable(launcher->world_size).value_or(1), 1);
-  return std::min(variable(launcher->local_size).value_or(0) / processes, 1.0);
+  const bool all_here = master != nullptr && std::ranges::contains(kLoopback, master);
+  const double here = all_here ? launched : ranks_on_machine(launcher);
+  return std::clamp(here / std::max(launched, world_size), 1.0 / world_size, 1.0);
 }
 
 }  // namespace stoker

@@ -7,7 +7,7 @@ namespace stoker {
 // Checks the options, and fills in those that depend on the machine and on the launcher's environment.
 LoaderOptions resolve_options(LoaderOptions options);
 
-// The share of the job's processes that the launcher has started on this machine, or 0 if it does not say.
-double share_of_job_on_machine();
+// The share of each step's rows that the ranks on this machine take, as far as the launcher's environment tells.
+double find_machine_share(int world_size);
 
 }  // namespace stoker

@@ -123,8 +123,10 @@ BlockOrder::Window& BlockOrder::window_at(std::int64_t epoch, std::int64_t index
   thread_local std::map<std::tuple<std::uint64_t, std::int64_t, std::int64_t, std::int64_t, std::int64_t>,
                         std::optional<Window>>
       kept;
-  if (kept.size() > kMostKept) kept.clear();
-  std::optional<Window>& window = kept[{seed_, rows_, shape_.lanes, shape_.run, shape_.window}];
+  const auto entry = kept.try_emplace({seed_, rows_, shape_.lanes, shape_.run, shape_.window}).first;
+  // Sources come round in turn, so dropping the oldest would drop the next. The seeds make a neighbour a random choice.
+  if (kept.size() > kMostKept) kept.erase(std::next(entry) != kept.end() ? std::next(entry) : kept.begin());
+  std::optional<Window>& window = entry->second;
   return window && window->epoch == epoch && window->index == index ? *window : window.emplace(*this, epoch, index);
 }
 

@@ -24,8 +24,6 @@ struct Sharing {
   // A rank takes the positions equal to it modulo the world size, which keeps it to its own lanes of a block order.
   // In a mixture's repeating pattern that could keep it to one source, so there it takes a slice, picked at random.
   bool in_slices = false;
-  // Of the rows, those that this rank and the others on its machine read. It changes no order, only how they are read.
-  double machine_share = 1;
 };
 
 // Cuts what is left of an epoch, from position `start` up to `end`, into steps that every rank takes.

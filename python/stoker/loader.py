@@ -71,7 +71,7 @@ class Loader:
         prefetch_bytes: The most memory that those take. The default is 1 GiB.
         rank: This process's number among `world_size`.
         world_size: The processes that share out each step. Every row comes once, and all take the same steps.
-        distributed: Takes both numbers from torch.distributed or jax.distributed if one is running, or else from the launcher.
+        distributed: Takes both numbers from a running torch.distributed or jax.distributed, or else from the launcher.
         allow_empty: Lets a rank get an empty batch where an epoch's last rows are too few to go round.
         weights: One for each row. Rows are then drawn at random, with replacement, in proportion to them.
         epoch_size: The rows in an epoch of weighted sampling or of a mixture. The default is as many as the data has.

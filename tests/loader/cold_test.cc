@@ -168,6 +168,21 @@ TEST_CASE_METHOD(ColdPages, "ranks that share a machine read whole stretches, un
   CHECK((on_one_machine && shuffle != Shuffle::block ? cached_share() > 0.7 : cached_share() < 0.3));
 }
 
+TEST_CASE("small rows that lie close together are read without the rest") {
+  constexpr std::int64_t kSmallRows = 2'000'000;
+  std::mt19937_64 random(1);
+  Folder folder;
+  const std::filesystem::path path = folder.path / "data";
+  Writer(path).commit(Columns{{"x", Column::stacked(random_tensor(DType::uint8, {kSmallRows, 16}, random))}});
+  evict(path);
+  if (cached_bytes_of(path) > 1e6) SKIP("the temporary folder is in memory");
+  Rows rows;
+  for (std::int64_t first = 0; first < kSmallRows; first += 100'000)
+    rows.append_range(std::views::iota(first, first + 1000));
+  epoch_of(Dataset::open(path).take(rows), {.batch_size = 100, .shuffle = Shuffle::global, .collate = Collate::stack});
+  CHECK(cached_bytes_of(path) < 3e6);
+}
+
 TEST_CASE_METHOD(ColdPages, "a block-shuffled mixture past memory's size reads whole runs, if they fit") {
   const bool fit = GENERATE(true, false);
   usable_memory() = fit ? 70e6 : 30e6;

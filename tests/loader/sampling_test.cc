@@ -199,6 +199,21 @@ TEST_CASE("under a token budget, every epoch takes the same number of steps") {
   CHECK(std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) == 3000);
 }
 
+TEST_CASE("evening out a token budget's epochs leaves the ranks a row each") {
+  Folder folder;
+  const Dataset all = folder.numbered(3000);
+  const Rows lengths = all.lengths("tokens");
+  const std::int64_t longest = std::ranges::max(lengths);
+  Rows rows(901, std::ranges::max_element(lengths) - lengths.begin());  // Each fills a batch.
+  rows.append_range(Rows(100, std::ranges::find(lengths, longest / 2) - lengths.begin()));
+  Loader loader(all.take(rows),
+                {.world_size = 8, .weights = std::vector(1001, 1.0), .token_budget = TokenBudget{"tokens", longest}});
+  for (std::int64_t epoch = 0; epoch < 10; ++epoch) {
+    loader.set_epoch(epoch);
+    CHECK(loader.steps() <= 1001 / 8);
+  }
+}
+
 TEST_CASE("batches stay under a token budget, with little padding") {
   Folder folder;
   const Dataset data = folder.numbered(3000);
