@@ -199,6 +199,17 @@ TEST_CASE("under a token budget, every epoch takes the same number of steps") {
   CHECK(std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) == 3000);
 }
 
+TEST_CASE("long drawn epochs, whose spread is worked out from one, take the same number of steps too") {
+  Folder folder;
+  Loader loader(folder.numbered(3000),
+                {.weights = std::vector(3000, 1.0), .epoch_size = 40'000, .token_budget = TokenBudget{"tokens", 100}});
+  const std::int64_t steps = loader.steps();
+  for (std::int64_t epoch = 1; epoch < 30; ++epoch) {
+    loader.set_epoch(epoch);
+    REQUIRE(loader.steps() == steps);
+  }
+}
+
 TEST_CASE("evening out a token budget's epochs leaves the ranks a row each") {
   Folder folder;
   const Dataset all = folder.numbered(3000);
