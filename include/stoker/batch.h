@@ -95,6 +95,8 @@ class Batch {
 
   // Adds or replaces a field. Lengths and presence still describe the rows as they were stored.
   void set(std::string_view name, Tensor tensor);
+  // The same, with a value for each row, which may differ in size, as decoded images do. They need one dtype and rank.
+  void set_examples(std::string_view name, TensorExampleVector examples);
   void erase(std::string_view name);
   // An uninitialized tensor from the loader's pool of buffers.
   Tensor allocate(DType dtype, Shape shape) const;
@@ -103,7 +105,7 @@ class Batch {
   explicit Batch(std::shared_ptr<BatchData> data) : data_(std::move(data)) {}
 
  private:
-  BatchData& unshared();
+  friend class BatchData;
 
   std::shared_ptr<BatchData> data_;
 };

@@ -25,8 +25,8 @@ struct Size {
 
 // The steps, in the order in which they apply. Each is off by default.
 struct ImageOptions {
-  // How the rows are stored. A row of two dimensions has one channel. Unset, it is hwc, and a row that looks
-  // like chw is an error: one whose first of three dimensions is at most 4, and whose last is above 4.
+  // How the rows are stored. A row of two dimensions has one channel. Unset, it is what an earlier stage left, or
+  // else hwc. Then a row that looks like chw is an error: its first of three dimensions is at most 4, its last above 4.
   std::optional<Layout> layout{};
 
   // Cuts out this much at a random place, after adding `padding` zeros on each side. Rows may differ in size.
@@ -50,7 +50,7 @@ struct ImageOptions {
   std::optional<DType> dtype{};
 
   // Crops and flips depend on Batch::seed and this number alone, so an image and its mask get the same
-  // ones. Give stages different numbers to make them independent.
+  // ones. Give stages different numbers to make them independent. A field's second crop or flip draws anew.
   std::uint64_t stream = 0;
   // The name of a field to add, int64[size, 3]: each row's top, left and whether it was flipped.
   // Top and left count from the corner of the stored image, so they are negative inside the padding.
@@ -66,7 +66,7 @@ Stage random_crop(std::string field, Size size, std::int64_t padding = 0, std::o
 Stage random_flip(std::string field, double chance = 0.5, std::optional<Layout> layout = {});
 Stage permute_channels(std::string field, std::vector<std::int64_t> channels, std::optional<Layout> layout = {});
 Stage channels_first(std::string field, std::optional<Layout> layout = {});
-// It also takes scalars, and vectors, which have one mean and std for each element.
+// It takes rows of any rank. The channels are a vector's elements, and a matrix's columns, or under chw its rows.
 Stage normalize(std::string field, std::vector<double> mean, std::vector<double> std, std::optional<double> scale = {},
                 std::optional<Layout> layout = {});
 

@@ -77,9 +77,7 @@ const std::byte* RowArrays::unbroken(std::int64_t first, std::int64_t last) cons
 
 const RowArrays* KeptArrays::keep(Runs runs, const Field& field) const {
   if (runs.empty()) return nullptr;
-  auto made = std::make_unique<RowArrays>(std::move(runs), byte_size(field.dtype, field.shape));
-  const RowArrays* known = nullptr;
-  return arrays_.compare_exchange_strong(known, made.get()) ? made.release() : known;
+  return &offer(std::make_unique<RowArrays>(std::move(runs), byte_size(field.dtype, field.shape)));
 }
 
 }  // namespace stoker

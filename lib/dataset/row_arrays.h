@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,6 +7,7 @@
 
 #include "lib/storage/boundaries.h"
 #include "lib/storage/cell.h"
+#include "lib/tensor/write_once.h"
 #include "stoker/dataset.h"
 
 namespace stoker {
@@ -54,17 +54,10 @@ class RowArrays {
   std::uint64_t value_size_;
 };
 
-// A place for arrays that any thread may be the first to find.
-class KeptArrays {
+class KeptArrays : public WriteOnce<RowArrays> {
  public:
-  ~KeptArrays() { delete get(); }
-
-  const RowArrays* get() const { return arrays_.load(std::memory_order_acquire); }
   // Returns those that it keeps from now on, or null if there are no runs.
   const RowArrays* keep(Runs runs, const Field& field) const;
-
- private:
-  mutable std::atomic<const RowArrays*> arrays_{nullptr};
 };
 
 }  // namespace stoker

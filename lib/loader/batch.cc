@@ -7,18 +7,37 @@
 #include "lib/order/random.h"
 #include "lib/tensor/message.h"
 #include "lib/tensor/prefetch.h"
+#include "lib/tensor/value_layout.h"
 
 namespace stoker {
 namespace {
 
 using Layout = FieldPlan::Layout;
 
-std::size_t index_of(const BatchData& batch, std::string_view name) {
-  const auto entry = std::ranges::find(batch.entries, name, &Batch::Entry::name);
-  if (entry != batch.entries.end()) return entry - batch.entries.begin();
-  std::string names;
-  for (const Batch::Entry& other : batch.entries) names += message(names.empty() ? "" : ", ", in_quotes(other.name));
-  fail(ErrorCode::not_found, "the batch has no field ", in_quotes(name), ". It has: ", names);
+// It is added if the batch lacks it.
+std::size_t place_for(BatchData& batch, std::string_view name) {
+  if (std::ranges::contains(batch.entries, name, &Batch::Entry::name)) return batch.index_of(name);
+  batch.entries.push_back({std::string(name), {}});
+  batch.stored.emplace_back();
+  return batch.entries.size() - 1;
+}
+
+Tensor stack_given(const Batch& batch, std::string_view name, const TensorExampleVector& examples) {
+  const auto refuse = [name](const auto&... cause) {
+    fail(ErrorCode::mismatch, "field ", in_quotes(name), " does not stack, since a stage ", cause...);
+  };
+  if (examples.empty()) refuse("left it an empty list, which has no dtype");
+  const Tensor first = examples.front().data;
+  for (std::size_t row = 0; row < examples.size(); ++row) {
+    const Tensor value = examples[row].data;
+    if (!value.defined()) refuse("left row ", batch.indices()[row], " without a value");
+    if (value.shape() != first.shape()) refuse("left values of shapes ", first.shape(), " and ", value.shape());
+  }
+  if (dtype_info(first.dtype()).bits < 8) refuse("left values of ", first.dtype());
+  Tensor stacked = batch.allocate(first.dtype(), first.shape().stacked(std::ssize(examples)));
+  for (auto out = stacked.mutable_bytes().begin(); const TensorExample& example : examples)
+    out = std::ranges::copy(example.data.bytes(), out).out;
+  return stacked;
 }
 
 // Whether the field stacks into more than just its rows' values, one for each.
@@ -36,7 +55,7 @@ std::int64_t length_of(const BatchData::Stored& stored, std::size_t row, std::si
 }
 
 const BatchData::Stored& with_lengths(const BatchData& batch, std::string_view name) {
-  const BatchData::Stored& stored = batch.stored[index_of(batch, name)];
+  const BatchData::Stored& stored = batch.stored[batch.index_of(name)];
   if (stored.plan == nullptr || stored.plan->ragged_axes.empty()) {
     fail(ErrorCode::invalid_argument, "field ", in_quotes(name), " has no lengths: it is a scalar, or a stage made it");
   }
@@ -112,14 +131,15 @@ std::span<const Batch::Entry> Batch::entries() const { return data_->entries; }
 bool Batch::contains(std::string_view name) const { return std::ranges::contains(data_->entries, name, &Entry::name); }
 
 const Field* Batch::field(std::string_view name) const {
-  const FieldPlan* plan = data_->stored[index_of(*data_, name)].plan;
+  const FieldPlan* plan = data_->stored[data_->index_of(name)].plan;
   return plan == nullptr ? nullptr : &plan->field;
 }
 
 Tensor Batch::tensor(std::string_view name) const {
-  const std::size_t index = index_of(*data_, name);
+  const std::size_t index = data_->index_of(name);
   if (data_->entries[index].tensor.defined()) return data_->entries[index].tensor;
   const BatchData::Stored& stored = data_->stored[index];
+  if (stored.given) return stack_given(*this, name, *stored.given);
   const Field& field = stored.plan->field;
   if (stored.plan->layout != Layout::fixed || !stored.cells.form_array(field))
     return stack(*stored.plan, stored.cells, indices(), data_->collator->pool_of(*stored.plan));
@@ -128,7 +148,9 @@ Tensor Batch::tensor(std::string_view name) const {
 }
 
 TensorExampleVector Batch::examples(std::string_view name) const {
-  return {std::make_shared<const BatchExamples>(data_, index_of(*data_, name)), size()};
+  const std::size_t index = data_->index_of(name);
+  if (const auto& given = data_->stored[index].given) return *given;
+  return {std::make_shared<const BatchExamples>(data_, index), size()};
 }
 
 Tensor Batch::lengths(std::string_view name) const {
@@ -146,7 +168,7 @@ Tensor Batch::lengths(std::string_view name) const {
 Tensor Batch::offsets(std::string_view name) const { return offsets_of(with_lengths(*data_, name), std::ssize(*this)); }
 
 Tensor Batch::present(std::string_view name) const {
-  const BatchData::Stored& stored = data_->stored[index_of(*data_, name)];
+  const BatchData::Stored& stored = data_->stored[data_->index_of(name)];
   Tensor tensor = Tensor::uninitialized(DType::boolean, {std::ssize(*this)});
   const auto mask = tensor.mutable_values<bool>();
   for (std::size_t row = 0; row < mask.size(); ++row) mask[row] = is_present(stored, row);
@@ -157,8 +179,9 @@ TensorMap Batch::operator[](std::size_t row) const {
   if (row >= size()) fail(ErrorCode::out_of_range, "there is no row ", row, " in a batch of ", size());
   TensorMap map;
   for (std::size_t i = 0; i < data_->entries.size(); ++i) {
-    if (Tensor value = BatchExamples(data_, i).example(row); value.defined())
-      map.put(data_->entries[i].name, std::move(value));
+    const auto& given = data_->stored[i].given;
+    Tensor value = given ? (*given)[row].data : BatchExamples(data_, i).example(row);
+    if (value.defined()) map.put(data_->entries[i].name, std::move(value));
   }
   return map;
 }
@@ -166,12 +189,8 @@ TensorMap Batch::operator[](std::size_t row) const {
 void Batch::set(std::string_view name, Tensor tensor) {
   if (!tensor.defined())
     fail(ErrorCode::invalid_argument, "cannot set field ", in_quotes(name), " to an undefined tensor");
-  BatchData& data = unshared();
-  const std::size_t index = contains(name) ? index_of(data, name) : data.entries.size();
-  if (index == data.entries.size()) {
-    data.entries.push_back({std::string(name), {}});
-    data.stored.emplace_back();
-  }
+  BatchData& data = BatchData::to_change(*this);
+  const std::size_t index = place_for(data, name);
   // A padded, flat or filled field that keeps its shape, as under a cast, still has its rows where they were.
   BatchData::Stored& stored = data.stored[index];
   const bool is_numbers = dtype_info(tensor.dtype()).bits >= 8;
@@ -181,11 +200,34 @@ void Batch::set(std::string_view name, Tensor tensor) {
   stored.replaced = !(is_numbers && stored.described && *stored.described == tensor.shape());
   data.entries[index].tensor = std::move(tensor);
   stored.copy.reset();
+  stored.given.reset();
+}
+
+void Batch::set_examples(std::string_view name, TensorExampleVector examples) {
+  if (examples.size() != size())
+    fail(ErrorCode::mismatch, "field ", in_quotes(name), " cannot have ", examples.size(), " values in a batch of ",
+         size());
+  Tensor first;
+  for (const TensorExample& example : examples) {
+    const Tensor& value = example.data;
+    if (!first.defined()) first = value;
+    if (!value.defined() || (value.dtype() == first.dtype() && value.shape().rank() == first.shape().rank())) continue;
+    fail(ErrorCode::mismatch, "field ", in_quotes(name), " cannot have both ", type_name(first.dtype(), first.shape()),
+         " and ", type_name(value.dtype(), value.shape()), ": its values need one dtype and rank");
+  }
+  BatchData& data = BatchData::to_change(*this);
+  const std::size_t index = place_for(data, name);
+  data.entries[index].tensor = {};
+  BatchData::Stored& stored = data.stored[index];
+  stored = {.plan = stored.plan,
+            .cells = std::move(stored.cells),
+            .replaced = true,
+            .given = std::make_shared<const TensorExampleVector>(std::move(examples))};
 }
 
 void Batch::erase(std::string_view name) {
-  const auto index = static_cast<std::ptrdiff_t>(index_of(*data_, name));
-  BatchData& data = unshared();
+  const auto index = static_cast<std::ptrdiff_t>(data_->index_of(name));
+  BatchData& data = BatchData::to_change(*this);
   data.entries.erase(data.entries.begin() + index);
   data.stored.erase(data.stored.begin() + index);
 }
@@ -194,9 +236,17 @@ Tensor Batch::allocate(DType dtype, Shape shape) const {
   return stoker::allocate(dtype, std::move(shape), data_->collator->pool());
 }
 
-BatchData& Batch::unshared() {
-  if (data_.use_count() > 1) data_ = std::make_shared<BatchData>(*data_);
-  return *data_;
+BatchData& BatchData::to_change(Batch& batch) {
+  if (batch.data_.use_count() > 1) batch.data_ = std::make_shared<BatchData>(*batch.data_);
+  return *batch.data_;
+}
+
+std::size_t BatchData::index_of(std::string_view name) const {
+  const auto entry = std::ranges::find(entries, name, &Batch::Entry::name);
+  if (entry != entries.end()) return entry - entries.begin();
+  std::string names;
+  for (const Batch::Entry& other : entries) names += message(names.empty() ? "" : ", ", in_quotes(other.name));
+  fail(ErrorCode::not_found, "the batch has no field ", in_quotes(name), ". It has: ", names);
 }
 
 }  // namespace stoker

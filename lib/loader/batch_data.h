@@ -58,7 +58,14 @@ class BatchData {
     bool replaced = false;  // By a stage, with a tensor that the cells do not describe.
     std::shared_ptr<const Shape>
         described{};  // The stacked shape that they do describe, once a stage has set the field.
+    std::shared_ptr<const TensorExampleVector> given{};  // By a stage, in place of a tensor.
   };
+
+  static const BatchData& of(const Batch& batch) { return *batch.data_; }
+  // Other copies of the batch stay as they are.
+  static BatchData& to_change(Batch& batch);
+
+  std::size_t index_of(std::string_view name) const;
 
   std::shared_ptr<const Collator> collator;  // Keeps the table, the plans and the pool alive.
   Pins pins;
@@ -68,6 +75,7 @@ class BatchData {
   std::uint64_t seed = 0;
   std::vector<Batch::Entry> entries;
   std::vector<Stored> stored;  // One for each entry.
+  Blob notes;                  // What the built-in stages pass on to later ones.
 };
 
 }  // namespace stoker

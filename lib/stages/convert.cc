@@ -1,5 +1,8 @@
 #include "lib/stages/convert.h"
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstring>
@@ -7,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "lib/stages/byte_floats.h"
 #include "lib/stages/half.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
@@ -20,23 +24,36 @@ namespace {
 template <typename T>
 concept Half = std::same_as<T, Float16> || std::same_as<T, Bfloat16>;
 
-// A half is made from a float, so a value that a float cannot hold would be rounded twice.
-template <typename From, typename To>
-concept HasLoop =
-    !std::same_as<From, To> &&
-    (Half<To> ? sizeof(From) <= 2 || std::same_as<From, float> : std::floating_point<To> || std::integral<From>);
+// Rounds towards zero, and then sets the last bit if that lost any. Rounding such a value again, to at least two bits
+// fewer, gives what rounding once would.
+float rounded_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const std::uint32_t cut = std::bit_cast<std::uint32_t>(nearest) - unsigned{std::abs(nearest) > std::abs(value)};
+  return std::bit_cast<float>(cut | unsigned{nearest != value});
+}
 
+// NOLINTBEGIN(bugprone-signed-char-misuse): int8 is a number.
 template <typename To, typename From>
 To converted(From value, unsigned& misfits) {
   if constexpr (Half<From>) {
     return converted<To>(static_cast<float>(value), misfits);
   } else if constexpr (Half<To>) {
-    const auto real = static_cast<float>(value);
+    constexpr bool kFitsFloat = std::numeric_limits<From>::digits <= std::numeric_limits<float>::digits;
+    const float real = kFitsFloat ? static_cast<float>(value) : rounded_to_odd(static_cast<double>(value));
     misfits |=
         unsigned{std::abs(real) >= To::kOverflow} & unsigned{std::abs(real) <= std::numeric_limits<float>::max()};
     return To::nearest(real);
+  } else if constexpr (std::same_as<To, bool>) {
+    misfits |= unsigned{value != 0} & unsigned{value != 1};
+    return value != 0;
+  } else if constexpr (std::integral<To> && std::floating_point<From>) {
+    constexpr From kEnd = From{2} * static_cast<From>(To{1} << (std::numeric_limits<To>::digits - 1));
+    const bool is_inside = value >= static_cast<From>(std::numeric_limits<To>::min()) && value < kEnd;
+    const auto result = static_cast<To>(is_inside ? value : 0);
+    misfits |= unsigned{static_cast<From>(result) != value};
+    return result;
   } else {
-    const auto result = static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number.
+    const auto result = static_cast<To>(value);
     if constexpr (std::integral<To>) {
       misfits |= unsigned{static_cast<From>(result) != value} | unsigned{(result < To{}) != (value < From{})};
     } else if constexpr (std::floating_point<From> && sizeof(To) < sizeof(From)) {
@@ -46,6 +63,7 @@ To converted(From value, unsigned& misfits) {
     return result;
   }
 }
+// NOLINTEND(bugprone-signed-char-misuse)
 
 template <typename From, typename To>
 bool convert_all(const std::byte* __restrict in, std::byte* __restrict out, std::int64_t count) {
@@ -63,25 +81,43 @@ bool with_common_type(DType dtype, const Use& use) {
   if (dtype == DType::float16) return use(Float16{});
   if (dtype == DType::bfloat16) return use(Bfloat16{});
   return one_of(std::uint8_t{}, std::int8_t{}, std::uint16_t{}, std::int16_t{}, std::uint32_t{}, std::int32_t{},
-                std::int64_t{}, float{}, double{});
+                std::uint64_t{}, std::int64_t{}, float{}, double{});
 }
 
 // False if there is no loop for the pair, or a value does not fit.
 bool convert_quickly(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
-  return with_common_type(from == DType::boolean ? DType::uint8 : from, [&]<typename From>(From) {
-    return with_common_type(to, [&]<typename To>(To) {
-      if constexpr (HasLoop<From, To>) {
-        return vectorized([=] { return convert_all<From, To>(in, out, count); });
-      } else {
+  if (is_byte_float(from) || is_byte_float(to)) {
+    // By way of doubles, which hold every value that such a float does.
+    constexpr std::int64_t kBlock = 1024;
+    std::array<double, kBlock> wide;
+    const auto wide_bytes = std::as_writable_bytes(std::span(wide));
+    const std::int64_t from_size = dtype_info(from).bits / 8;
+    const std::int64_t to_size = dtype_info(to).bits / 8;
+    for (std::int64_t done = 0; done < count; done += kBlock, in += kBlock * from_size, out += kBlock * to_size) {
+      const std::span some = std::span(wide).first(std::min(kBlock, count - done));
+      if (is_byte_float(from)) {
+        decode_byte_floats(from, in, some);
+      } else if (!convert_quickly(from, in, DType::float64, wide_bytes.data(), std::ssize(some))) {
         return false;
       }
-    });
+      if (is_byte_float(to) ? !encode_byte_floats(some, to, out)
+                            : !convert_quickly(DType::float64, wide_bytes.data(), to, out, std::ssize(some))) {
+        return false;
+      }
+    }
+    return true;
+  }
+  return with_common_type(from == DType::boolean ? DType::uint8 : from, [&]<typename From>(From) {
+    const auto loop = [&]<typename To>(To) {
+      return vectorized([=] { return convert_all<From, To>(in, out, count); });
+    };
+    return to == DType::boolean ? loop(bool{}) : with_common_type(to, loop);
   });
 }
 
 // Whether the floating dtype `to` surely holds each of these integers.
 bool are_all_exact(DType from, const std::byte* in, DType to, std::int64_t count) {
-  return with_common_type(from, [&]<typename From>(From) {
+  return !is_byte_float(to) && with_common_type(from, [&]<typename From>(From) {
     if constexpr (std::integral<From>) {
       const std::int64_t limit = std::int64_t{1} << (to == DType::float64 ? 53 : to == DType::float32 ? 24 : 8);
       unsigned doubtful = 0;

@@ -24,6 +24,8 @@ struct FieldRows {
   std::vector<Tensor> apart;
 };
 
+// Whether the field's rows differ in size, and neither an option nor a stage has stacked them.
+bool is_unstacked_ragged(const Batch& batch, std::string_view field);
 // Whether `rows` holds padding beside the field's values.
 bool has_padding(const Batch& batch, std::string_view field, const FieldRows& rows);
 

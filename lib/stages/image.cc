@@ -1,9 +1,10 @@
-#include <cstring>
+#include <memory>
 #include <utility>
 
 #include "lib/stages/field_rows.h"
 #include "lib/stages/image_plan.h"
 #include "lib/tensor/message.h"
+#include "lib/tensor/write_once.h"
 #include "stoker/stages.h"
 
 namespace stoker::stages {
@@ -62,16 +63,28 @@ void rescale_rows(const Rescaler& rescaler, const FieldRows& rows, std::span<std
   }
 }
 
-void apply(const ImageOptions& options, Batch& batch, const std::string& field) {
+// The first batch's plan mostly suits the others. For a long vector it takes longer to make than to use.
+void apply(const ImageOptions& options, const WriteOnce<ImagePlan>& first_plan, Batch& batch,
+           const std::string& field) {
+  if (!options.crop && is_unstacked_ragged(batch, field))
+    fail(ErrorCode::mismatch, "its rows differ in size. Crop them first, or set `flat` for it.");
+  if (!options.draws.empty() && batch.contains(options.draws) && batch.field(options.draws) != nullptr)
+    fail(ErrorCode::invalid_argument, "`draws` must name a new field, not ", in_quotes(options.draws));
   const FieldRows rows(batch, field, options.crop.has_value());
   if (has_padding(batch, field, rows)) {
     fail(ErrorCode::mismatch, "its padding would be taken for pixels. Leave the field out of `pad`, ",
          "and give its rows one size with a crop.");
   }
-  const ImagePlan plan(options, rows.dtype(), rows.shape());
+  const ImageHistory history(batch, field, rows.shape(), options.stream);
+  const std::optional<Layout> layout = options.layout ? options.layout : history.layout;
+  const ImageType input{rows.dtype(), rows.shape(), layout};
+  if (first_plan.get() == nullptr) first_plan.offer(std::make_unique<ImagePlan>(options, input));
+  std::optional<ImagePlan> other_plan;
+  const ImagePlan& plan = first_plan.get()->input == input ? *first_plan.get() : other_plan.emplace(options, input);
   const bool random = options.crop || options.flip > 0 || !options.draws.empty();
   if (random && rows.size() != std::ssize(batch)) {
-    fail(ErrorCode::mismatch, "crops and flips need one image for each row, so the field cannot be flat");
+    fail(ErrorCode::mismatch, "crops and flips need an image for each of the batch's ", batch.size(), " rows, not ",
+         rows.size(), ". The field cannot be flat, and a stage that drops rows must come later.");
   }
   const Tensor result = batch.allocate(plan.dtype, plan.shape.stacked(rows.size()));
   if (plan.rescaler && !random && plan.arrangement.keeps_channels()) {
@@ -80,12 +93,13 @@ void apply(const ImageOptions& options, Batch& batch, const std::string& field) 
     const std::vector<Picture> pictures = pictures_of(batch, rows, options, plan);
     std::vector<Window> windows(pictures.size());
     for (std::size_t row = 0; random && row < windows.size(); ++row) {
-      windows[row] = draw_window(options, pictures[row].size, batch.seed(row));
+      windows[row] = draw_window(options, history, pictures[row].size, batch.seed(row));
     }
     if (result.size() > 0) render(plan, pictures, windows, result.mutable_bytes());
     if (!options.draws.empty()) batch.set(options.draws, draws_of(batch, windows));
   }
   batch.set(field, result);
+  ImageHistory::add(batch, field, options, plan.shape, options.to ? options.to : layout);
 }
 
 Stage image_stage(std::string name, std::string field, ImageOptions options) {
@@ -93,9 +107,9 @@ Stage image_stage(std::string name, std::string field, ImageOptions options) {
   if (!options.draws.empty() && options.draws == field) {
     fail(ErrorCode::invalid_argument, "`draws` must name a new field, not ", in_quotes(field));
   }
-  return field_stage(
-      std::move(name), std::move(field),
-      [options = std::move(options)](Batch& batch, const std::string& it) { apply(options, batch, it); });
+  return field_stage(std::move(name), std::move(field),
+                     [options = std::move(options), plan = std::make_shared<WriteOnce<ImagePlan>>()](
+                         Batch& batch, const std::string& it) { apply(options, *plan, batch, it); });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "lib/order/random.h"
 #include "lib/tensor/message.h"
@@ -27,16 +28,31 @@ struct Dimensions {
   std::int64_t channels = 1;
 };
 
-// A vector counts as one pixel, and so does a scalar.
-Dimensions dimensions(const Shape& shape, std::optional<Layout> layout) {
+bool rescales(const ImageOptions& options) {
+  return options.dtype || options.scale || !options.mean.empty() || !options.std.empty();
+}
+
+bool only_rescales(const ImageOptions& options) {
+  return rescales(options) && !options.crop && options.flip == 0 && options.channels.empty() && !options.to &&
+         options.draws.empty();
+}
+
+bool differs_by_channel(const ImageOptions& options) { return options.mean.size() > 1 || options.std.size() > 1; }
+
+// A vector counts as one pixel, and so does a scalar. Of more than three dimensions, the last make an image.
+Dimensions dimensions(const ImageOptions& options, const Shape& shape, std::optional<Layout> layout) {
   if (shape.rank() < 2) return {.channels = shape.size()};
-  if (shape.rank() == 2) return {.size = {shape[0], shape[1]}};
-  if (!layout && shape[0] > 0 && shape[0] <= kMostColors && shape[2] > kMostColors) {
+  if (shape.rank() == 2) {
+    if (!only_rescales(options) || !differs_by_channel(options)) return {.size = {shape[0], shape[1]}};
+    return layout == Layout::chw ? Dimensions{{1, shape[1]}, shape[0]} : Dimensions{{1, shape[0]}, shape[1]};
+  }
+  const auto dims = shape.dims().last<3>();
+  if (!layout && dims[0] > 0 && dims[0] <= kMostColors && dims[2] > kMostColors) {
     fail(ErrorCode::mismatch, "a row of shape ", shape, " seems to have its channels first. ",
          "Set `layout` to chw if so, and otherwise to hwc.");
   }
-  if (layout != Layout::chw) return {{shape[0], shape[1]}, shape[2]};
-  return {{shape[1], shape[2]}, shape[0]};
+  if (layout != Layout::chw) return {{dims[0], dims[1]}, dims[2]};
+  return {{dims[1], dims[2]}, dims[0]};
 }
 
 std::vector<std::int64_t> chosen_channels(const ImageOptions& options, std::int64_t stored) {
@@ -72,8 +88,8 @@ std::vector<Line> lines_of(const ImageOptions& options, DType stored, std::size_
     return values.empty() ? otherwise : values[channel % values.size()];
   };
   const double scale = scale_of(options, stored);
-  std::vector<Line> lines(channels);
-  for (std::size_t c = 0; c < channels; ++c)
+  std::vector<Line> lines(differs_by_channel(options) ? channels : 1);
+  for (std::size_t c = 0; c < lines.size(); ++c)
     lines[c] = {pick(options.mean, c, 0) / scale, scale / pick(options.std, c, 1)};
   return lines;
 }
@@ -99,16 +115,17 @@ void check(const ImageOptions& options) {
           "this stage makes float64, float32, float16 or bfloat16. For another dtype, add a cast stage.");
 }
 
-ImagePlan::ImagePlan(const ImageOptions& options, DType stored_dtype, const Shape& stored_shape) : dtype(stored_dtype) {
+ImagePlan::ImagePlan(const ImageOptions& options, ImageType given) : input(std::move(given)), dtype(input.dtype) {
+  const auto& [stored_dtype, stored_shape, layout] = input;
   const DTypeInfo& stored = dtype_info(stored_dtype);
   const bool needs_image = options.crop || options.flip > 0 || options.to;
-  if (stored.bits < 8 || stored.kind == DTypeKind::complex || stored_shape.rank() > 3 ||
+  if (stored.bits < 8 || stored.kind == DTypeKind::complex || (stored_shape.rank() > 3 && !only_rescales(options)) ||
       (needs_image && stored_shape.rank() < 2)) {
     fail(ErrorCode::mismatch, "rows of ", type_name(stored_dtype, stored_shape),
          " are not images, which have two or three dimensions of real numbers, of 8 bits or more");
   }
-  const auto [size, stored_channels] = dimensions(stored_shape, options.layout);
-  const Layout from = options.layout.value_or(Layout::hwc);
+  const auto [size, stored_channels] = dimensions(options, stored_shape, layout);
+  const Layout from = layout.value_or(Layout::hwc);
   arrangement = {.element_size = static_cast<std::size_t>(stored.bits / 8),
                  .stored_channels = stored_channels,
                  .from = from,
@@ -118,15 +135,17 @@ ImagePlan::ImagePlan(const ImageOptions& options, DType stored_dtype, const Shap
 
   const auto [height, width] = arrangement.size;
   const std::int64_t channels = std::ssize(arrangement.channels);
-  if (stored_shape.rank() < 2) {
-    shape = options.channels.empty() ? stored_shape : Shape{channels};
+  if (!options.crop && !options.to && options.channels.empty()) {
+    shape = stored_shape;
+  } else if (stored_shape.rank() < 2) {
+    shape = {channels};
   } else if (stored_shape.rank() == 2 && !options.to && options.channels.empty()) {
     shape = {height, width};
   } else {
     shape = arrangement.to == Layout::hwc ? Shape{height, width, channels} : Shape{channels, height, width};
   }
 
-  if (options.dtype || options.scale || !options.mean.empty() || !options.std.empty()) {
+  if (rescales(options)) {
     dtype = options.dtype.value_or(stored_dtype == DType::float64 ? DType::float64 : DType::float32);
     const std::vector<Line> lines = lines_of(options, stored_dtype, channels);
     if (byte_size(dtype, shape) > 0) {
@@ -136,7 +155,7 @@ ImagePlan::ImagePlan(const ImageOptions& options, DType stored_dtype, const Shap
 }
 
 Size ImagePlan::size_of(const ImageOptions& options, const Shape& stored_shape) const {
-  const auto [size, channels] = dimensions(stored_shape, options.layout);
+  const auto [size, channels] = dimensions(options, stored_shape, input.layout);
   if (channels != arrangement.stored_channels) {
     fail(ErrorCode::mismatch, "a row of shape ", stored_shape, " has ", channels, " channels, and another has ",
          arrangement.stored_channels, ". Check that `layout` says how they are stored.");
@@ -149,15 +168,17 @@ Size ImagePlan::size_of(const ImageOptions& options, const Shape& stored_shape) 
   return size;
 }
 
-Window draw_window(const ImageOptions& options, Size picture, std::uint64_t seed) {
+Window draw_window(const ImageOptions& options, const ImageHistory& history, Size picture, std::uint64_t seed) {
   // Each choice has its own number, so that it is the same whichever other steps the stage has.
-  const auto draw = [&](std::uint64_t choice) { return derive(derive(seed, options.stream), choice); };
+  const auto draw = [&](std::uint64_t choice, std::uint64_t earlier) {
+    return derive(derive(seed, options.stream), 3 * earlier + choice);
+  };
   const auto place = [&](std::uint64_t choice, std::int64_t room) {
-    return below(draw(choice), room + 2 * options.padding + 1) - options.padding;
+    return below(draw(choice, history.crops), room + 2 * options.padding + 1) - options.padding;
   };
   const Size crop = options.crop.value_or(picture);
   return {place(0, picture.height - crop.height), place(1, picture.width - crop.width),
-          static_cast<double>(draw(2) >> 11) * 0x1p-53 < options.flip};
+          static_cast<double>(draw(2, history.flips) >> 11) * 0x1p-53 < options.flip};
 }
 
 }  // namespace stoker::stages

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lib/stages/arrange.h"
+#include "lib/stages/image_history.h"
 #include "lib/stages/rescale.h"
 #include "stoker/shape.h"
 #include "stoker/stages.h"
@@ -13,19 +14,29 @@ namespace stoker::stages {
 // Throws for options that could suit no field.
 void check(const ImageOptions& options);
 
-// What the options come to for rows of one dtype and shape. Throws if they do not suit them.
+// The rows that a stage is given.
+struct ImageType {
+  friend bool operator==(const ImageType&, const ImageType&) = default;
+
+  DType dtype;
+  Shape shape;
+  std::optional<Layout> layout;
+};
+
+// What the options come to for such rows. Throws if they do not suit them.
 struct ImagePlan {
-  ImagePlan(const ImageOptions& options, DType stored_dtype, const Shape& stored_shape);
+  ImagePlan(const ImageOptions& options, ImageType given);
 
   // The size of a row, which throws unless it has the planned channels and is large enough to crop.
   Size size_of(const ImageOptions& options, const Shape& stored_shape) const;
 
+  ImageType input;
   Arrangement arrangement;
   std::optional<Rescaler> rescaler;
   DType dtype;
   Shape shape;  // Of one row of the output.
 };
 
-Window draw_window(const ImageOptions& options, Size picture, std::uint64_t seed);
+Window draw_window(const ImageOptions& options, const ImageHistory& history, Size picture, std::uint64_t seed);
 
 }  // namespace stoker::stages

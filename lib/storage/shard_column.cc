@@ -23,8 +23,6 @@ ShardColumn::ShardColumn(const Home& home, const ColumnHeader& header)
       record_size_(header.record_entries() * header.index_width),
       checked_up_to_(header.data.offset / kPageSize) {}
 
-ShardColumn::~ShardColumn() { delete decoder_.load(); }
-
 // The codec knows only the cause of a failure.
 template <typename Read>
 auto ShardColumn::naming_row(std::int64_t row, const Read& read) const {
@@ -165,14 +163,12 @@ std::span<const std::byte> ShardColumn::stored_bytes(const Cell& cell) const {
 }
 
 const ValueDecoder& ShardColumn::decoder(std::int64_t row) const {
-  const ValueDecoder* existing = decoder_.load(std::memory_order_acquire);
-  if (existing != nullptr) return *existing;
+  if (const ValueDecoder* existing = decoder_.get()) return *existing;
   const auto dictionary = home_.file.subspan(header_.dictionary.offset, header_.dictionary.size);
   will_need(dictionary);
   check_extent(row, header_.dictionary);
-  auto made =
-      naming_row(row, [&] { return std::make_unique<ValueDecoder>(header_.frame_size, header_.planes, dictionary); });
-  return decoder_.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
+  return decoder_.offer(
+      naming_row(row, [&] { return std::make_unique<ValueDecoder>(header_.frame_size, header_.planes, dictionary); }));
 }
 
 void ShardColumn::check_extent(std::int64_t row, Extent extent) const {

@@ -10,6 +10,7 @@
 #include "lib/storage/page_checker.h"
 #include "lib/storage/shard_header.h"
 #include "lib/tensor/prefetch.h"
+#include "lib/tensor/write_once.h"
 
 namespace stoker {
 
@@ -32,7 +33,6 @@ class ShardColumn final : public CellSource {
   ShardColumn(const Home& home, const ColumnHeader& header);
   ShardColumn(const ShardColumn&) = delete;
   ShardColumn& operator=(const ShardColumn&) = delete;
-  ~ShardColumn() override;
 
   const Home& home() const { return home_; }
   const ColumnHeader& header() const { return header_; }
@@ -104,7 +104,7 @@ class ShardColumn final : public CellSource {
   mutable std::atomic<bool> looked_at_cache_{false};
   mutable std::atomic<std::chrono::steady_clock::time_point> all_cached_until_{};
   mutable std::atomic<std::uint64_t> checked_up_to_;  // A page.
-  mutable std::atomic<const ValueDecoder*> decoder_{nullptr};
+  WriteOnce<ValueDecoder> decoder_;
 };
 
 }  // namespace stoker

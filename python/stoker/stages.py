@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from stoker import _native
+from stoker.errors import Error
 
 Layout = Literal["hwc", "chw"]
 Size = int | tuple[int, int]
@@ -19,6 +20,8 @@ class Stage:
     """A built-in stage. The functions of this module make them."""
 
     def __init__(self, kind: str, options: dict[str, Any]) -> None:
+        if not isinstance(field := options["field"], str):
+            raise Error(f'a built-in stage is made from a name, as in {kind}("x", ...), not a {type(field).__name__}')
         self._kind, self._options = kind, options
         given = dict(options)
         if given.get("crop") is not None and np.ndim(given["crop"]) == 0:
@@ -26,7 +29,7 @@ class Stage:
         for name in ("mean", "std"):
             if given.get(name) is not None:
                 given[name] = np.ravel(given[name]).tolist()
-        self._native = _native.Stage.make(kind, options["field"], given)
+        self._native = _native.Stage.make(kind, field, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stage, (self._kind, self._options)
@@ -61,8 +64,8 @@ def image(
 
     Args:
         field: The field of images.
-        layout: How the rows are stored. A row of two dimensions has one channel. Without it they are taken
-            as "hwc", and rows that look like "chw", such as [3, 32, 32], are an error.
+        layout: How the rows are stored. A row of two dimensions has one channel. Without it they are as
+            an earlier stage left them, or else "hwc", and rows that look like "chw", such as [3, 32, 32], are an error.
         crop: Cuts out this height and width at a random place. Rows may then differ in size.
         padding: The zeros to add on each side before the crop.
         flip: The chance that a row is mirrored left to right.
@@ -71,7 +74,8 @@ def image(
         mean: With `std` and `scale`, gives `(value * scale - mean) / std`. One for each channel, or one for all.
         std: See `mean`.
         scale: With a mean or std it defaults to 1/255 for uint8 rows, and otherwise to 1.
-        dtype: float32, float16 or bfloat16. The default is float32 when normalizing, and else the rows' own.
+        dtype: float64, float32, float16 or bfloat16. Rows keep their own, but normalizing makes float32 of any
+            other than float64.
         stream: Stages with the same number draw the same crops and flips, as an image and its mask need.
         draws: The name of a field to add, int64[size, 3]: each row's top, left and whether it was flipped.
     """
@@ -101,5 +105,5 @@ def channels_first(field: str, layout: Layout | None = None) -> Stage:
 def normalize(
     field: str, mean: PerChannel, std: PerChannel, scale: float | None = None, layout: Layout | None = None
 ) -> Stage:
-    """`(value * scale - mean) / std` as float32, for images, vectors or scalars. See `image`."""
+    """`(value * scale - mean) / std`, for rows of any rank, whose channels are last unless `layout` is "chw"."""
     return Stage("normalize", locals())

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from stoker import _native
 from stoker.dataset import Path
+from stoker.errors import Error
 
 
 def to_tensor_proto(array: Any, name: str = "", encoding: Literal["raw", "typed"] = "raw") -> bytes:
@@ -11,6 +12,8 @@ def to_tensor_proto(array: Any, name: str = "", encoding: Literal["raw", "typed"
     return _native.to_tensor_proto(array, name, {"encoding": encoding})
 
 
-def from_tensor_proto(wire: bytes, folder: Path | None = None) -> tuple[str, Any]:
+def from_tensor_proto(wire: bytes | bytearray | memoryview, folder: Path | None = None) -> tuple[str, Any]:
     """The name and a private array, from any encoding. External data needs `folder`, and must lie inside it."""
-    return _native.from_tensor_proto(wire, folder)
+    if not isinstance(wire, bytes | bytearray | memoryview):
+        raise Error(f"a TensorProto's bytes are needed, as SerializeToString gives them, not a {type(wire).__name__}")
+    return _native.from_tensor_proto(bytes(wire), folder)

@@ -114,12 +114,11 @@ TEST_CASE("the single steps give what the fused stage gives, at any thread count
                          .std = deviation,
                          .dtype = dtype};
   const auto fused = epoch_of(data, {.batch_size = 4, .stages = {stages::image("x", all)}, .threads = 1});
-  const auto steps =
-      epoch_of(data, {.batch_size = 4,
-                      .stages = {stages::random_crop("x", {40, 48}, 2), stages::random_flip("x"),
-                                 stages::permute_channels("x", {2, 1, 0}), stages::channels_first("x"),
-                                 stages::normalize("x", mean, deviation, {}, Layout::chw), stages::cast("x", dtype)},
-                      .threads = 4});
+  const auto steps = epoch_of(data, {.batch_size = 4,
+                                     .stages = {stages::random_crop("x", {40, 48}, 2), stages::random_flip("x"),
+                                                stages::permute_channels("x", {2, 1, 0}), stages::channels_first("x"),
+                                                stages::normalize("x", mean, deviation), stages::cast("x", dtype)},
+                                     .threads = 4});
   for (int step = 0; step < 3; ++step) CHECK(fused[step].tensor("x") == steps[step].tensor("x"));
 }
 
@@ -146,6 +145,55 @@ TEST_CASE("crops and flips are even, shared by an image and its mask, and new in
     ++counts.at((draw[0] + 1) * 6 + (draw[1] + 1) * 2 + draw[2]);
   }
   for (const int count : counts) CHECK(std::abs(count - 200) < 60);  // Over four standard deviations.
+}
+
+TEST_CASE("a field's second crop and flip are independent of its first, and its mask follows both") {
+  Folder folder;
+  const Tensor ramp = Tensor::of<std::uint8_t>({0, 1, 2, 3}).reshape({1, 4});
+  const Dataset data = folder.write(std::vector<TensorMap>(3200, {{"x", ramp}, {"mask", ramp}}));
+  LoaderOptions options{.batch_size = 3200};
+  for (const std::int64_t width : {3, 2}) {
+    for (const char* field : {"x", "mask"})
+      options.stages.push_back(stages::image(
+          field, {.crop = stages::Size{1, width}, .flip = 0.5, .draws = "draws" + std::to_string(width)}));
+  }
+  const Batch batch = epoch_of(data, options)[0];
+  CHECK(batch.tensor("x") == batch.tensor("mask"));
+  const auto outcome = [&](const char* name, int row) {
+    const auto draw = batch.tensor(name)[row].values<std::int64_t>();
+    return 2 * draw[1] + draw[2];
+  };
+  std::array<int, 16> counts{};
+  for (int row = 0; row < 3200; ++row) ++counts.at(4 * outcome("draws3", row) + outcome("draws2", row));
+  for (const int count : counts) CHECK(std::abs(count - 200) < 60);
+}
+
+TEST_CASE("a stage knows the layout that an earlier one left, even where the shape does not show it") {
+  Folder folder;
+  const Dataset data = images(folder, DType::uint8, {{4, 4, 3}});
+  CHECK(epoch_of(data, {.stages = {stages::channels_first("x"), stages::random_flip("x", 1)}})[0].tensor("x") ==
+        epoch_of(data, {.stages = {stages::image("x", {.flip = 1, .to = Layout::chw})}})[0].tensor("x"));
+}
+
+TEST_CASE("a stage's examples of many sizes reach a crop, and stack only if they are of one") {
+  Folder folder;
+  const Dataset data = images(folder, DType::uint8, {{4, 4, 3}, {5, 6, 3}});
+  const Stage crop = stages::random_crop("x", {3, 3});
+  const Stage copy{"copy", [](Batch& batch) { batch.set_examples("x", batch.examples("mask")); }};
+  const Batch cropped = epoch_of(data, {.batch_size = 2, .stages = {crop}})[0];
+  CHECK(epoch_of(data, {.batch_size = 2, .stages = {copy, crop}})[0].tensor("x") == cropped.tensor("x"));
+
+  Batch batch = cropped;
+  batch.set_examples("y", cropped.examples("x"));
+  CHECK(batch.tensor("y") == cropped.tensor("x"));
+  CHECK_FALSE(cropped.contains("y"));
+  batch.set_examples("y", {data[1]["x"], Tensor()});
+  CHECK(batch[0]["y"] == data[1]["x"]);
+  CHECK_THROWS_WITH(batch.tensor("y"), ContainsSubstring("row 1 without a value"));
+  batch.set_examples("y", batch.examples("mask"));
+  CHECK_THROWS_WITH(batch.tensor("y"), ContainsSubstring("shapes [4,4,3] and [5,6,3]"));
+  CHECK_THROWS_WITH(batch.set_examples("y", {data[0]["x"]}), ContainsSubstring("1 values in a batch of 2"));
+  CHECK_THROWS_WITH(batch.set_examples("y", {data[0]["x"], data[0]["x"][0]}), ContainsSubstring("one dtype and rank"));
 }
 
 TEST_CASE("normalize takes vectors, and loses nothing to a large mean") {
@@ -211,7 +259,8 @@ TEST_CASE("image options that make no sense, or do not suit the field, are refus
       {{.flip = 1.5}, "chance"},
       {{.std = {0}}, "std must be"},
       {{.dtype = DType::int8}, "cast stage"},
-      {{.flip = 0.5}, "pad"},
+      {{.flip = 0.5}, "Crop them first"},
+      {{.crop = stages::Size{2, 2}, .draws = "mask"}, "must name a new field"},
       {{.crop = stages::Size{4, 5}}, "stage image of field \"x\": row 0: a row of shape [4,4,3] is too small"},
       {{.crop = stages::Size{2, 2}, .channels = {3}}, "3 channels"},
       {{.crop = stages::Size{2, 2}, .mean = {0.5, 0.5}}, "has 2 values"},

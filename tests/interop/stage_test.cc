@@ -53,7 +53,8 @@ TEST_CASE("cast agrees with write_number for every pair of real dtypes") {
     if (!is_real(from)) continue;
     const Tensor values = random_tensor(from.dtype, {400}, random);
     std::int64_t at = 0;
-    for (const double edge : {0x1p7, 0x1p8, 0x1p15, 65520.0, 0x1p16, 0x1p31, 0x1p32, 0x1.FFp127, 1.0, HUGE_VAL}) {
+    for (const double edge :
+         {0x1p7, 0x1p8, 0x1p15, 65520.0, 0x1p16, 0x1p31, 0x1p32, 0x1p63, 0x1p64, 0x1.FFp127, 1.0, HUGE_VAL}) {
       for (const double value : {edge, edge - 1, -edge, -edge - 1})
         at += write_number(from.dtype, values.mutable_bytes().data(), at, value);
     }
@@ -79,6 +80,26 @@ TEST_CASE("cast widens every 16-bit float exactly, and rounds each tie to even")
   }
   check_against_write_number(cast, Tensor::of(near_ties), half);
   CHECK(std::isnan(cast(cast(Tensor::of({std::bit_cast<float>(0x7F800001)}), half), DType::float32).item<float>()));
+}
+
+TEST_CASE("cast rounds a double only once, on either side of each tie") {
+  const Caster cast;
+  for (const DTypeInfo& to : all_dtypes()) {
+    if (to.kind != DTypeKind::floating || to.bits < 8 || to.bits > 16) continue;
+    const auto value_of = [&](std::uint16_t code) {
+      return read_number(to.dtype, reinterpret_cast<const std::byte*>(&code), 0).as_double();
+    };
+    std::vector<double> near_ties;
+    for (int code = 1; code < 1 << to.bits; ++code) {
+      const double tie = (value_of(code - 1) + value_of(code)) / 2;
+      near_ties.insert(near_ties.end(), {std::nextafter(tie, -HUGE_VAL), tie, std::nextafter(tie, HUGE_VAL)});
+    }
+    check_against_write_number(cast, Tensor::of(near_ties), to.dtype);
+    CHECK(
+        std::isnan(number_at(cast(Tensor::of({std::bit_cast<double>(0x7FF0000000000001)}), to.dtype), 0).as_double()));
+  }
+  for (const DType whole : {DType::boolean, DType::uint8, DType::int64})
+    CHECK_THROWS_WITH(cast(Tensor::of({std::nan("")}), whole), ContainsSubstring("does not fit"));
 }
 
 TEST_CASE("cast never drops an imaginary part") {
