@@ -16,7 +16,7 @@ enum class ErrorCode : std::uint8_t {
   unsupported,       // A file needs a version or a feature that this release lacks.
   limit,             // Input is past one of the limits in limits.h.
   locked,            // Another writer holds the dataset.
-  replaced,          // The dataset was overwritten while it was open.
+  replaced,          // The dataset was overwritten while it was open, or moved while it was written.
   io,                // The operating system refused.
 };
 

@@ -22,7 +22,7 @@ class InterruptScope {
   InterruptScope* outer_;
 };
 
-// Calls this thread's innermost scope, if it has one.
+// Calls this thread's innermost scope, if it has one. From inside a scope's `poll`, that is the one around it.
 void poll_interrupt();
 
 }  // namespace stoker

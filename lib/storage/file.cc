@@ -86,6 +86,10 @@ bool File::try_lock() const {
     if (errno != EWOULDBLOCK) fail_system(path_, "lock");
     return false;
   }
+  return is_at_its_path();
+}
+
+bool File::is_at_its_path() const {
   struct stat held{};
   struct stat named{};
   return fstat(descriptor_, &held) == 0 && stat(path_.c_str(), &named) == 0 && held.st_ino == named.st_ino;

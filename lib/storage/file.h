@@ -32,6 +32,8 @@ class File {
   void truncate() const;
   void drop_from_cache() const;
 
+  // False once it, or a folder above it, has been moved or removed.
+  bool is_at_its_path() const;
   // False if another open file, in any process, holds the lock, or the path now leads elsewhere.
   bool try_lock() const;
   // Closing is not enough where a forked child shares the descriptor.

@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -66,9 +68,24 @@ struct Loop {
 
   void record_failure(std::size_t index) {
     const std::scoped_lock lock(mutex);
-    if (error && failed < index) return;
+    if (interrupted || (error && failed < index)) return;
     failed = index;
     error = std::current_exception();
+  }
+
+  // For the caller's thread, whose interrupt stops the helpers too.
+  void poll() try { poll_interrupt(); } catch (...) {
+    const std::scoped_lock lock(mutex);
+    if (!interrupted.exchange(true)) error = std::current_exception();
+    throw;
+  }
+
+  void help() {
+    const InterruptScope scope([this] {
+      if (interrupted) throw std::runtime_error("the loop was interrupted");
+    });
+    while (run_next()) {
+    }
   }
 
   const std::function<void(std::size_t)>* body = nullptr;
@@ -78,6 +95,7 @@ struct Loop {
   std::size_t next = 0;
   std::size_t running = 0;
   std::size_t failed = 0;
+  std::atomic<bool> interrupted{false};
   std::exception_ptr error;
 };
 
@@ -154,19 +172,21 @@ void Helpers::for_each(std::size_t count, const std::function<void(std::size_t)>
   const auto loop = std::make_shared<Loop>();
   loop->body = &body;
   loop->count = count;
-  for (std::size_t helper = 1; helper < std::min<std::size_t>(count, threads_); ++helper) {
-    offer([loop] {
-      while (loop->run_next()) {
-      }
-    });
-  }
+  for (std::size_t helper = 1; helper < std::min<std::size_t>(count, threads_); ++helper)
+    offer([loop] { loop->help(); });
+  const auto is_idle = [&] { return loop->running == 0; };
+  const auto falls_idle_soon = [&] {
+    std::unique_lock lock(loop->mutex);
+    return loop->idle.wait_for(lock, std::chrono::milliseconds(50), is_idle);
+  };
   try {
-    while (loop->run_next()) poll_interrupt();
+    const InterruptScope scope([&] { loop->poll(); });
+    while (loop->run_next() || !falls_idle_soon()) poll_interrupt();
   } catch (...) {
     loop->record_failure(0);
   }
   std::unique_lock lock(loop->mutex);
-  loop->idle.wait(lock, [&] { return loop->running == 0; });
+  loop->idle.wait(lock, is_idle);
   loop->next = count;
   if (loop->error) std::rethrow_exception(std::exchange(loop->error, nullptr));
 }

@@ -27,7 +27,8 @@ class Helpers {
   void offer(std::function<void()> task) const;
 
   // Calls body(0) to body(count - 1), starting them in that order, on this thread and any helpers.
-  // Throws what the lowest failing index threw. May be nested. Polls for an interrupt between calls.
+  // Throws what the lowest failing index threw. May be nested. Polls for an interrupt between calls,
+  // and passes it on to those that poll on a helper.
   void for_each(std::size_t count, const std::function<void(std::size_t)>& body) const;
 
  private:

@@ -72,10 +72,21 @@ Transaction::Transaction(const fs::path& folder, std::optional<Mode> mode)
   }
 }
 
-fs::path Transaction::partial_path(std::size_t ordinal) const { return folder_ / (ordinal_name(ordinal) + ".partial"); }
+fs::path Transaction::partial_path(std::size_t ordinal) const {
+  check_folder_is_ours();
+  return folder_ / (ordinal_name(ordinal) + ".partial");
+}
+
+// The lock stays with the journal, while the path may since have become another writer's.
+void Transaction::check_folder_is_ours() const {
+  if (journal_->is_at_its_path()) return;
+  fail(ErrorCode::replaced, folder_, ": the folder or its ", kJournalName,
+       " was moved or removed while it was being written, so nothing was published. Write it again.");
+}
 
 void Transaction::commit(const Manifest& manifest) {
   const std::string bytes = manifest.encode(folder_ / kManifestName);
+  check_folder_is_ours();
   {
     const File file(folder_ / kPartialManifest, O_WRONLY | O_CREAT | O_EXCL);
     file.write(0, bytes_of(bytes));
@@ -96,6 +107,7 @@ void Transaction::commit(const Manifest& manifest) {
   }
   sync_folder(folder_);
   if (!exists_at(folder_ / kManifestName)) sync_ancestors(folder_);
+  check_folder_is_ours();
   rename_file(folder_ / kPartialManifest, folder_ / kManifestName);
   folders_made_.clear();
   try {
@@ -192,9 +204,11 @@ void Transaction::finish() noexcept {
   if (generation_ != process_generation()) return;  // It is the parent's.
   if (journal_) {
     try {
+      check_folder_is_ours();
       clear_up();
       remove_file(journal_->path());
-    } catch (...) {  // NOLINT(bugprone-empty-catch): the journal stays, so the next writer tries again.
+    } catch (...) {
+      folders_made_.clear();  // The journal stays, so the next writer tries again; or the folder is another's.
     }
     journal_->unlock();
     journal_.reset();

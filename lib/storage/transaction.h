@@ -35,13 +35,15 @@ class Transaction {
   // Where to write and sync the shard with this ordinal.
   std::filesystem::path partial_path(std::size_t ordinal) const;
   void commit(const Manifest& manifest);
+  // Clears up and frees the folder. Nothing may follow.
+  void finish() noexcept;
 
  private:
+  void check_folder_is_ours() const;
   void make_folders();
   void check_destination(std::set<std::string> names);
   std::vector<std::string> expendable_shards() const;
   void clear_up() const;
-  void finish() noexcept;
 
   std::filesystem::path folder_;
   std::optional<Mode> mode_;

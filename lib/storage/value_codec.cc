@@ -8,6 +8,7 @@
 #include "lib/storage/byte_planes.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/message.h"
+#include "stoker/interrupt.h"
 
 namespace stoker {
 namespace {
@@ -46,6 +47,7 @@ void ValueEncoder::encode(std::span<const std::byte> value, ByteBuffer& out) con
     const auto frame = value.first(std::min(value.size(), kFrameSize));
     encode_frame(frame, out);
     value = value.subspan(frame.size());
+    if (!value.empty()) poll_interrupt();
   }
 }
 

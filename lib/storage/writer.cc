@@ -129,13 +129,15 @@ class Writer::Impl {
   void commit() {
     check_open();
     if (rows_ > 0) check_compressed_fields();
+    change([&] {
+      end_shard();
+      finish_queue();
+      filling_ = {};
+      poll_interrupt();
+      manifest_.record_commit();
+      transaction_.commit(manifest_);
+    });
     closed_ = true;
-    end_shard();
-    finish_queue();
-    filling_ = {};
-    poll_interrupt();
-    manifest_.record_commit();
-    transaction_.commit(manifest_);
   }
 
  private:
@@ -147,7 +149,7 @@ class Writer::Impl {
     }
   }
 
-  // A failure halfway leaves rows half added, so it closes the writer.
+  // A failure halfway leaves rows half added, so it closes the writer, and frees the folder for another try.
   template <typename Change>
   void change(const Change& apply) {
     closed_ = true;
@@ -155,6 +157,7 @@ class Writer::Impl {
       apply();
     } catch (...) {
       queue_.cancel();  // It may be reading the caller's memory.
+      transaction_.finish();
       throw;
     }
     closed_ = false;

@@ -15,7 +15,16 @@ InterruptScope::InterruptScope(std::function<void()> poll)
 InterruptScope::~InterruptScope() { innermost = outer_; }
 
 void poll_interrupt() {
-  if (innermost != nullptr) innermost->poll_();
+  InterruptScope* const scope = innermost;
+  if (scope == nullptr) return;
+  innermost = scope->outer_;
+  try {
+    scope->poll_();
+  } catch (...) {
+    innermost = scope;
+    throw;
+  }
+  innermost = scope;
 }
 
 }  // namespace stoker

@@ -14,13 +14,16 @@ namespace {
 std::vector<Stage> to_stages(nb::handle given, nb::handle framework, const LoaderOptions& options) {
   std::vector<Stage> stages(nb::len(given));
   bool built_in_follows = false;
+  std::set<std::string> fed_fields;
   for (std::size_t i = stages.size(); i-- > 0;) {
     const nb::object stage = given[i];
     if (nb::try_cast(stage, stages[i])) {
       built_in_follows = true;
+      fed_fields.insert(stages[i].stacks);
     } else {
       stages[i] = python_stage({nb::cast<std::string>(stage[0]), share(stage[1]), share(framework),
-                                options.collate == Collate::views, built_in_follows, nb::cast<bool>(stage[2])});
+                                options.collate == Collate::views, built_in_follows, nb::cast<bool>(stage[2]),
+                                std::exchange(fed_fields, {})});
     }
   }
   return stages;

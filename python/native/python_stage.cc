@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "datasets/format/context.h"
 #include "lib/storage/threads.h"
 #include "lib/tensor/message.h"
 #include "python/native/arrays.h"
@@ -80,6 +81,13 @@ Tensor as_tensor(const PythonStageOptions& options, const Framework& framework, 
   return {DType::bytes, {}, std::span<const std::byte>(), Blob::make<Passenger>(share(value))};
 }
 
+TensorExampleVector as_examples(nb::handle values) {
+  const LiteralType type = common_type(values);
+  TensorExampleVector examples;
+  for (const nb::handle value : values) examples.push_back(to_tensor(value, type));
+  return examples;
+}
+
 void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) {
   const nb::object function = nb::handle(options.weak_function.get())();
   if (function.is_none()) fail(ErrorCode::invalid_argument, "the loader is gone");
@@ -104,7 +112,13 @@ void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) 
     }
   }
   for (const auto [key, value] : results) {
-    if (!kept.contains(key)) batch.set(nb::cast<std::string>(key), as_tensor(options, framework, value));
+    if (kept.contains(key)) continue;
+    const auto name = nb::cast<std::string>(key);
+    if (!options.fed_fields.contains(name) || !(PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()))) {
+      batch.set(name, as_tensor(options, framework, value));
+    } else {
+      in_context([&] { batch.set_examples(name, as_examples(value)); }, "stage ", options.name);
+    }
   }
 }
 

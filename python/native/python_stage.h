@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "python/native/batch.h"
@@ -17,6 +18,8 @@ struct PythonStageOptions {
   bool feeds_built_in = false;
   // Whether it runs on the loop's own thread, which it otherwise never does.
   bool runs_in_loop = false;
+  // Those of the built-in stages that come before the next Python one. They need examples where this one leaves lists.
+  std::set<std::string> fed_fields{};
 };
 
 Stage python_stage(PythonStageOptions given);

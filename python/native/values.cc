@@ -35,9 +35,9 @@ DType wider(DType a, DType b) {
   return a == DType{} || (later != kOrder.end() && std::ranges::find(kOrder, a) < later) ? b : a;
 }
 
-[[noreturn]] void misfit(nb::handle value, DType dtype) {
+[[noreturn]] void misfit(nb::handle value, DType dtype, std::string_view advice = "") {
   const nb::str text(nb::module_::import_("reprlib").attr("repr")(value));
-  fail(ErrorCode::mismatch, printable(text.c_str()), " does not fit ", dtype);
+  fail(ErrorCode::mismatch, printable(text.c_str()), " does not fit ", dtype, advice);
 }
 
 std::string_view text_of(nb::handle value, DType dtype) {
@@ -99,21 +99,24 @@ struct Literal {
     fail(ErrorCode::mismatch, "the inner lists differ in length; pad them, or write an Arrow table to keep them so");
   }
 
-  Tensor tensor(LiteralType type) const {
-    if (type.dtype == DType{}) type.dtype = dtype;
+  Tensor tensor(const LiteralType& type) const {
+    if (type.dtype == DType{} && dtype != DType{}) return tensor({dtype, type.rounds});
     if (type.dtype == DType{}) {
       fail(ErrorCode::mismatch, "an empty list has no dtype; give an empty array, or name the field in `schema`");
     }
+    const Shape& dims = items.empty() && shape.rank() == 1 ? type.empty : shape;
     if (is_text(type.dtype)) {
       std::vector<std::string_view> texts;
       texts.reserve(items.size());
       for (const nb::handle item : items) texts.push_back(text_of(item, type.dtype));
-      return Tensor::of_texts(texts, shape, type.dtype);
+      return Tensor::of_texts(texts, dims, type.dtype);
     }
-    Tensor result = Tensor::zeros(type.dtype, shape);
+    Tensor result = Tensor::zeros(type.dtype, dims);
     std::byte* array = result.mutable_bytes().data();
     for (std::int64_t i = 0; i < std::ssize(items); ++i) {
-      if (!write_literal(items[i], type, array, i)) misfit(items[i], type.dtype);
+      if (write_literal(items[i], type, array, i)) continue;
+      const bool would_round = write_literal(items[i], {type.dtype, true}, array, i);
+      misfit(items[i], type.dtype, would_round ? "; to round it, name the field in `schema`" : "");
     }
     return result;
   }
@@ -145,18 +148,31 @@ Tensor to_tensor(nb::handle value, const LiteralType& type) {
   return shape.size() == 0 ? tensor.reshape(shape) : tensor;  // A list forgets what follows an empty dimension.
 }
 
-DType common_dtype(nb::handle values) {
-  DType dtype{};
+LiteralType literal_type_beside(DType dtype, const Shape& shape) {
+  LiteralType type{dtype};
+  for (std::size_t axis = 1; axis < shape.rank(); ++axis) type.empty.push_back(shape[axis] == kFree ? 0 : shape[axis]);
+  return type;
+}
+
+// A value that does not fit is reported when its row is written.
+LiteralType common_type(nb::handle values) {
+  LiteralType type;
   for (const nb::handle value : values) {
     try {
       Literal literal;
-      if (!value.is_none() && !literal.add(value)) return to_tensor(value).dtype();
-      dtype = wider(dtype, literal.dtype);
+      if (!value.is_none() && !literal.add(value)) {
+        const Tensor array = to_tensor(value);
+        return literal_type_beside(array.dtype(), array.shape());
+      }
+      if (type.dtype == DType{}) type = literal_type_beside(literal.dtype, literal.shape);
+      type.dtype = wider(type.dtype, literal.dtype);
     } catch (const Error&) {
-      continue;  // It is reported when its row is written.
+      continue;
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_Exception)) throw;
     }
   }
-  return dtype;
+  return type;
 }
 
 Number to_number(nb::handle value) {

@@ -11,13 +11,18 @@ namespace stoker::python {
 struct LiteralType {
   DType dtype{};        // DType{} leaves it to the value.
   bool rounds = false;  // Whether a float may lose digits.
+  Shape empty{0};       // The shape of an empty list.
 };
+
+// For values that join others of this dtype and shape.
+LiteralType literal_type_beside(DType dtype, const Shape& shape);
 
 // Undefined for None. An array keeps its dtype, and may share its bytes. Throws unless a literal fits.
 Tensor to_tensor(nb::handle value, const LiteralType& type = {});
 
-// The dtype that holds the literals in all these values, or that of an array among them. DType{} if they hold none.
-DType common_dtype(nb::handle values);
+// What holds the literals in all these values, or goes with an array among them. Its dtype is DType{} if they hold
+// none.
+LiteralType common_type(nb::handle values);
 
 Number to_number(nb::handle value);
 

@@ -56,7 +56,7 @@ class BoundWriter {
       if (is_numpy(source)) {
         array_bytes += nb::cast<std::uint64_t>(source.attr("nbytes")) / std::max<std::int64_t>(rows, 1);
       } else if (types.back().dtype == DType{}) {
-        types.back().dtype = common_dtype(source);
+        types.back() = common_type(source);
       }
     }
     // The writer takes whole shards straight from arrays that need no converting.
@@ -127,7 +127,10 @@ class BoundWriter {
   LiteralType literal_type(std::string_view name) {
     const Schema& schema = writer().schema();
     const std::optional<std::size_t> index = schema.find(name);
-    return index ? LiteralType{schema[*index].dtype, declared_} : LiteralType{};
+    if (!index) return {};
+    LiteralType type = literal_type_beside(schema[*index].dtype, schema[*index].shape);
+    type.rounds = declared_;
+    return type;
   }
 
   void add_values(nb::handle row, const std::string& prefix, std::vector<std::pair<std::string, Tensor>>& values) {

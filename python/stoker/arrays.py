@@ -1,6 +1,7 @@
 """Turns the arrays of other libraries into NumPy's, without changing a value or a dtype."""
 
 import math
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +14,8 @@ from stoker.errors import Error
 
 Array = NDArray[Any]
 
-_NULLABLE = ("pyarrow", "pandas", "polars")
+_TABLE_LIBRARIES = ("pyarrow", "pandas", "polars")
+_NUMPY_SCALARS = np.number, np.bool_
 
 
 def is_array(value: object) -> bool:
@@ -23,6 +25,9 @@ def is_array(value: object) -> bool:
 def as_numpy(value: Any) -> Array:
     """Takes an array, a tensor, anything with a buffer, or a list of arrays of one type."""
     if isinstance(value, list | tuple):
+        kinds = set(map(type, value))
+        if len(kinds) == 1 and issubclass(kinds.pop(), _NUMPY_SCALARS):
+            return np.array(value)
         return _stacked([as_numpy(item) for item in value])
     if isinstance(value, Mapping):
         raise Error("a list holds a dict; to keep it, write an Arrow table", "mismatch")
@@ -30,17 +35,45 @@ def as_numpy(value: Any) -> Array:
         raise Error("a masked array would lose its mask; write its data and its mask as two fields", "mismatch")
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
         return _from_torch(value)
+    if is_array(value) and (hasattr(value, "columns") or _library(value) in _TABLE_LIBRARIES):
+        return _from_table_library(value)
     array = np.asarray(value)
     if array.dtype == object and not is_array(value):
         raise Error(f"a value of the type {type(value).__name__} cannot be stored", "mismatch")
-    if array.ndim == 2 and hasattr(value, "columns") and len(set(map(str, getattr(value, "dtypes", ())))) > 1:
-        raise Error("NumPy would cast its columns to one dtype; write the data frame whole, or cast it", "mismatch")
-    if type(value).__module__.partition(".")[0] in _NULLABLE and _holds_nan(array) and _holds_null(value):
-        raise Error(
-            "NumPy would turn its nulls into NaN; to keep them, write a whole table or data frame, or a list with None",
-            "mismatch",
-        )
     return array
+
+
+def _library(value: object) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def _column_types(value: Any) -> set[str]:
+    if _library(value) == "pyarrow":
+        return set(map(str, value.schema.types if hasattr(value, "schema") else [value.type]))
+    return set(map(str, getattr(value, "dtypes", ()) if hasattr(value, "columns") else [value.dtype]))
+
+
+def _from_table_library(value: Any) -> Array:
+    kind, *others = _column_types(value) or {""}
+    if others:
+        raise Error("NumPy would cast its columns to one dtype; write the data frame whole, or cast it", "mismatch")
+    if re.search(r"\b[Ss]truct[<(]", kind):
+        raise Error("NumPy would lose the names or dtypes in its structs; write a whole table or frame", "mismatch")
+    # From chunks, pyarrow gives NumPy a dictionary's last value for each null, and it gives tensors flat.
+    is_dictionary = kind.startswith("dictionary<")
+    if hasattr(value, "num_chunks") and (is_dictionary or kind.startswith("extension<arrow.fixed_shape_tensor")):
+        value = value.combine_chunks()
+    if hasattr(value, "to_numpy_ndarray"):
+        if not value.null_count and not value.storage.flatten().null_count:
+            return np.asarray(value.to_numpy_ndarray())
+    else:
+        array = np.asarray(value)
+        if not ((_holds_nan(array) or (is_dictionary and array.ndim == 2)) and _holds_null(value)):
+            return array
+    raise Error(
+        "NumPy would turn its nulls into NaN; to keep them, write a whole table or data frame, or a list with None",
+        "mismatch",
+    )
 
 
 def _holds_nan(value: Any) -> bool:
@@ -49,8 +82,6 @@ def _holds_nan(value: Any) -> bool:
         if value.dtype == object:
             return any(map(_holds_nan, value.flat))
         return value.dtype.kind == "f" and bool(np.isnan(value).any())
-    if isinstance(value, dict):  # In a struct, pyarrow keeps the None but makes floats of the other rows' integers.
-        return any(member is None or _holds_nan(member) for member in value.values())
     if isinstance(value, list | tuple):
         return any(map(_holds_nan, value))
     return isinstance(value, float) and math.isnan(value)
@@ -81,8 +112,11 @@ def snapshot(value: Any) -> tuple[Any, int]:
         items, size = snapshot(list(value.values()))
         return dict(zip(value, items, strict=True)), size
     if isinstance(value, list | tuple):
-        if set(map(type, value)) <= {int, float, bool}:
+        kinds = set(map(type, value))
+        if all(issubclass(kind, (int, float, *_NUMPY_SCALARS)) for kind in kinds):
             return list(value), 64 + 32 * len(value)
+        if kinds <= {str, bytes}:
+            return list(value), 64 + 32 * len(value) + sum(map(len, value))
         copies = [snapshot(item) for item in value]
         return [copy for copy, _ in copies], 64 + sum(size for _, size in copies)
     array = as_numpy(value)
@@ -90,7 +124,8 @@ def snapshot(value: Any) -> tuple[Any, int]:
 
 
 def _stacked(arrays: list[Array]) -> Array:
-    types = {("text" if array.dtype.kind == "U" else array.dtype.name, array.shape) for array in arrays}
+    forms = {(array.dtype, array.shape) for array in arrays}
+    types = {("text" if dtype.kind == "U" else dtype.name, shape) for dtype, shape in forms}
     if len(types) > 1:
         listed = " and ".join(sorted(f"{dtype}{list(shape)}" for dtype, shape in types)[:2])
         raise Error(f"a list holds both {listed}, which do not stack", "mismatch")

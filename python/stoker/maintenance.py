@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stoker import _native
 from stoker.dataset import Dataset, Path, open
+from stoker.errors import Error
 from stoker.schema import Field, from_native
 from stoker.writer import Mode
 
@@ -59,7 +60,10 @@ def verify(path: Path) -> list[Damage]:
 
 def merge(parts: Iterable[Path] | Path, destination: Path, mode: Mode = "create") -> Dataset:
     """Joins datasets, in order, by copying and checking their shards, and returns the result opened."""
-    _native.merge([parts] if isinstance(parts, str | os.PathLike) else list(parts), destination, {"mode": mode})
+    folders = [parts] if isinstance(parts, str | os.PathLike | Dataset) else list(parts)
+    if any(isinstance(folder, Dataset) for folder in folders):
+        raise Error("merge takes the paths of datasets; for open ones or views, write their `concat`")
+    _native.merge(folders, destination, {"mode": mode})
     return open(destination)
 
 

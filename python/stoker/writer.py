@@ -77,7 +77,7 @@ class Writer:
         elif _is_hugging_face(data):  # Its own Arrow stream ignores its transform and its choice of columns.
             self._append_hugging_face(data)
         elif hasattr(data, "__arrow_c_stream__"):
-            self._native.append_arrow(_without_row_numbers(data).__arrow_c_stream__())
+            self._native.append_arrow(_with_plain_index(data).__arrow_c_stream__())
         elif isinstance(data, Mapping):
             self._append_mapping(data, may_commit)
         elif is_array(data) or isinstance(data, str | bytes | os.PathLike):
@@ -164,6 +164,8 @@ class Writer:
         """Each field as an array of numbers, a list, or an iterator if its values are made on demand."""
         self._native.check_field_count(len(data))
         for key, values in data.items():
+            if prefix and not isinstance(key, str):
+                raise self._misfit(prefix[:-1], f"its key {key!r} is not a str")
             name = prefix + key if prefix else key
             if is_array(values):
                 try:
@@ -173,7 +175,7 @@ class Writer:
             if isinstance(values, Mapping):
                 yield from self._columns(values, name + ".")
             elif is_array(values) and values.ndim > 0:
-                yield name, list(values) if values.dtype == object else values
+                yield from self._list_columns(name, list(values)) if values.dtype == object else [(name, values)]
             elif is_array(values) or isinstance(values, str | bytes) or not isinstance(values, Sequence | Iterator):
                 raise self._misfit(name, f"a {type(values).__name__} without a first dimension has no rows. {_ONE_ROW}")
             elif isinstance(values, list | tuple | range):
@@ -186,6 +188,8 @@ class Writer:
             value is None or isinstance(value, dict) for value in values
         ):
             keys = dict.fromkeys(key for value in values for key in value or ())
+            if not keys:  # They are rows all the same.
+                yield name, [None] * len(values)
             yield from self._columns({key: [(value or {}).get(key) for value in values] for key in keys}, name + ".")
         else:
             yield name, values
@@ -239,12 +243,15 @@ def _is_hugging_face(data: Any) -> bool:
     return hasattr(data, "with_format") and any(kind.__module__.startswith("datasets.") for kind in type(data).__mro__)
 
 
-def _without_row_numbers(table: Any) -> Any:
-    """Once a frame is filtered or reordered, pandas would export its old row numbers as a column."""
-    if "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame):
-        numbered = table.index.name is None and table.index.dtype.kind == "i"
-        return table.reset_index(drop=True) if numbered else table
-    return table
+def _with_plain_index(table: Any) -> Any:
+    """pandas exports any index but a range, so it would keep a filtered frame's row numbers, and drop some ids."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(table, pandas.DataFrame) or table.index.dtype.kind != "i":
+        return table
+    if table.index.name is None:
+        return table.reset_index(drop=True)
+    is_range = isinstance(table.index, pandas.RangeIndex)
+    return table.set_axis(pandas.Index(table.index.to_numpy(), name=table.index.name)) if is_range else table
 
 
 def write(

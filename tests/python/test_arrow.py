@@ -170,15 +170,35 @@ def test_indices_and_lengths_that_point_outside_are_refused(write, tmp_path):
         pa.array([0.5, None]),
         pa.chunked_array([[1], [None, 3]]),
         pa.array([[1, 2], [None]]),
-        pa.array([{"a": 1}, {"a": None}]),
         pa.array([1, None]).dictionary_encode(),
+        pa.chunked_array([[1, None, 3]]).dictionary_encode(),
+        pa.table({"a": pa.array(["a", None]).dictionary_encode()}),
+        pa.array([[1, 2], None], pa.fixed_shape_tensor(pa.int8(), [2])),
+        pa.array([[1, None]], pa.fixed_shape_tensor(pa.int8(), [2])),
     ],
-    ids=lambda column: str(column.type),
 )
 def test_nulls_in_a_lone_array_never_become_nan(write, column):
     for form in ({"x": column}, [{"x": column}]):
         with pytest.raises(stoker.Error, match=r"x.*nulls into NaN"):
             write(form)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [pa.table({"a": [2**62 + 1], "b": [0.5]}), pa.record_batch({"a": [1], "b": [0.5]}), pa.array([[{"a": 1}]])],
+)
+def test_a_lone_table_or_struct_is_never_cast(write, column):
+    with pytest.raises(stoker.Error, match=r"'x'.*NumPy would (cast|lose)"):
+        write({"x": column})
+
+
+def test_a_lone_column_keeps_its_null_categories_and_its_tensors(write):
+    kinds = pa.chunked_array([pa.array(chunk).dictionary_encode() for chunk in (["cat", None], ["dog"])])
+    images = np.arange(18, dtype=np.uint8).reshape(3, 2, 3)
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(images)
+    data = write({"kind": kinds, "whole": tensors, "chunks": pa.chunked_array([tensors[:1], tensors[1:]])})
+    assert data["kind"] == ["cat", None, "dog"]
+    assert data["whole"].tolist() == data["chunks"].tolist() == images.tolist()
 
 
 def test_a_lone_array_that_numpy_can_hold_is_kept(write):

@@ -52,6 +52,51 @@ def test_images_of_many_sizes_pass_a_python_stage_on_their_way_to_a_crop(write):
     assert batch["image"].reshape(3, 4).tolist() == [[3] * 4, [4] * 4, [5] * 4]
 
 
+def test_lists_from_a_python_stage_reach_built_in_ones(write):
+    def decode(batch):
+        sizes = batch["size"].tolist()
+        batch |= {"image": [np.full((size, size, 1), size, np.uint8) for size in sizes], "weight": [1, 2.5, 3]}
+        batch["untouched"] = sizes
+
+    steps = [decode, stages.random_crop("image", 2), stages.cast("weight", "float16")]
+    [batch] = stoker.Loader(write({"size": [3, 4, 5]}), 3, stages=steps)
+    assert batch["image"].reshape(3, 4).tolist() == [[3] * 4, [4] * 4, [5] * 4]
+    assert (batch["weight"].dtype, batch["weight"].tolist()) == (np.float16, [1, 2.5, 3])
+    assert repr(batch["untouched"]) == "[3, 4, 5]"
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [({"a": 1}, "neither an array nor a list"), ([1], "1 values in a batch of 2"), (["a", "b"], "values of string")],
+)
+def test_what_a_built_in_stage_cannot_take_is_named(data, value, cause):
+    with pytest.raises(stoker.Error, match=cause):
+        list(stoker.Loader(data, 2, stages=[lambda batch: {"x": value}, stages.cast("x", "int8")]))
+
+
+def test_optional_images_are_cropped_where_no_row_lacks_one(write):
+    def fill(batch):
+        batch["x"] = [np.zeros((2, 2), np.uint8) if image is None else image for image in batch["x"]]
+
+    data, crop = write({"x": [np.ones((3, 3), np.uint8), None, np.ones((4, 5), np.uint8)]}), stages.random_crop("x", 2)
+    with pytest.raises(stoker.Error, match="row 1 has no value"):
+        list(stoker.Loader(data, 3, stages=[crop]))
+    assert next(iter(stoker.Loader(data.take([0, 2]), 2, stages=[crop])))["x"].sum((1, 2)).tolist() == [4, 4]
+    assert next(iter(stoker.Loader(data, 3, stages=[fill, crop])))["x"].sum((1, 2)).tolist() == [4, 0, 4]
+
+
+@pytest.mark.parametrize(
+    ("shape", "layout", "axis"),
+    [((7, 3), None, 1), ((3, 1500), "chw", 0), ((2, 5, 6, 3), None, 3), ((2, 3, 40, 30), "chw", 1), ((3000,), None, 0)],
+)
+def test_rows_of_any_rank_are_normalized_by_channel(write, shape, layout, axis):
+    rows = np.random.default_rng(0).random((5, *shape), np.float32)
+    for mean in (np.arange(shape[axis]), np.array([0.5])):
+        loader = stoker.Loader(write({"x": rows}), 2, stages=[stages.normalize("x", mean, 2, layout=layout)])
+        expected = (rows - mean.reshape(-1, *[1] * (len(shape) - axis - 1))) / 2
+        assert np.array_equal(np.concatenate([batch["x"] for batch in loader]), expected.astype(np.float32))
+
+
 def test_the_image_stage_agrees_with_numpy(data, columns):
     mean, std = np.array([0.1, 0.2, 0.3]), 0.5
     stage = stages.image("image", crop=(3, 4), flip=0.5, to="chw", mean=mean, std=std, draws="draws")

@@ -92,10 +92,33 @@ def test_a_list_column_gets_the_dtype_that_holds_all_of_it(write):
     assert [str(field) for field in data.schema.values()] == ["optional float64", "int64[?]"]
 
 
+def test_an_empty_list_takes_the_rank_of_its_field(write):
+    box = [[1.0, 2.0, 3.0, 4.0]]
+    for data in (
+        write({"x": [[], box, []]}),
+        write({"x": [[], np.array(box), []]}),
+        write([{"x": []}, {"x": box}, {"x": []}], schema={"x": "float32[?,4]"}),
+    ):
+        assert [x.shape for x in data["x"]] == [(0, 4), (1, 4), (0, 4)]
+    assert write([{"x": box}, {"x": []}])[1]["x"].shape == (0, 4)
+
+
+def test_lists_of_numpy_scalars_keep_their_dtype(write):
+    rows = np.arange(6, dtype=np.int16).reshape(2, 3)
+    for given in ([list(row) for row in rows], (list(row) for row in rows)):
+        stored = write({"x": given})["x"]
+        assert (stored.dtype, stored.tolist()) == (np.int16, rows.tolist())
+
+
+def test_merge_says_that_it_takes_paths(tmp_path, data):
+    with pytest.raises(stoker.Error, match="paths"):
+        stoker.merge([data], tmp_path / "merged")
+
+
 def test_dicts_become_dotted_names_however_they_are_given(write):
     rows = [{"a": {"b": 1, "c": {"d": "x"}}}, {"a": {"b": 2}}]
     forms = [rows, {"a": [row["a"] for row in rows]}, {"a": {"b": [1, 2], "c": {"d": ["x", None]}}}]
-    for form in forms:
+    for form in [*forms, {"a": np.array([row["a"] for row in rows])}]:
         assert list(write(form)) == [{"a.b": 1, "a.c.d": "x"}, {"a.b": 2}]
 
 
@@ -121,6 +144,10 @@ def test_a_buffer_that_the_caller_reuses_is_copied_at_once(write):
         ({"a": iter([1, 2]), "b": iter([1])}, "'b'.*1 rows"),
         ({"a": iter([1, 2]), "b": [1, 2, 3]}, "'b'.*3 rows.*'a' has 2"),
         ({1: [1]}, "field name 1"),
+        ({"a": {0: [1]}}, "'a'.*key 0"),
+        ({"a": [{}, {}], "b": [1]}, "'b'.*1 rows.*'a' has 2"),
+        ({"a": [None, object()]}, 'row 1, field "a".*type object'),
+        ([{"a": np.float32(1)}, {"a": 0.1}], "to round it, name the field in `schema`"),
         ([(1, 2)], "row 0 is a tuple"),
         ([{"a": []}], "empty list"),
         (np.zeros(3), "name"),

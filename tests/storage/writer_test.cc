@@ -6,6 +6,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <thread>
 
+#include "lib/storage/threads.h"
 #include "stoker/interrupt.h"
 #include "stoker/limits.h"
 #include "tests/storage/files.h"
@@ -118,6 +119,58 @@ TEST_CASE_METHOD(Destination, "an interrupt at any point stops the writer and le
     }
   }
   CHECK(ids_in(path) == counting(100, 112));
+}
+
+TEST_CASE_METHOD(Destination, "an interrupt comes through within a large value, and on every thread") {
+  struct Interrupted {};
+  const Tensor value = Tensor::zeros(DType::uint8, {4 << 20});
+  int polls = 0;
+  {
+    const InterruptScope scope([&] { ++polls; });
+    Writer writer(path, {.compress = Codec::zstd, .threads = 1});
+    writer.append({{"x", value}});
+    writer.commit();
+  }
+  CHECK(polls >= 63);  // Between its frames.
+
+  const InterruptScope scope([] { throw Interrupted(); });
+  CHECK_THROWS_AS(Helpers(3).for_each(3,
+                                      [](std::size_t) {
+                                        for (;;) {
+                                          std::this_thread::sleep_for(std::chrono::milliseconds(20));
+                                          poll_interrupt();
+                                        }
+                                      }),
+                  Interrupted);
+}
+
+TEST_CASE_METHOD(Destination, "a writer that has failed frees the folder at once") {
+  struct Interrupted {};
+  Writer failed(path);
+  append_ids(failed, 0, 3);
+  {
+    const InterruptScope scope([] { throw Interrupted(); });
+    CHECK_THROWS_AS(failed.commit(), Interrupted);
+  }
+  write_ids(path, 5, 9);
+  CHECK(ids_in(path) == counting(5, 9));
+}
+
+TEST_CASE_METHOD(Destination, "a writer whose folder has gone leaves alone what takes its place") {
+  const Mode mode = GENERATE(Mode::append, Mode::overwrite);
+  if (GENERATE(true, false)) write_ids(path, 0, 6);
+  std::optional<Writer> stale(std::in_place, path, WriterOptions{.mode = mode, .shard_size = 64, .threads = 1});
+  append_ids(*stale, 0, GENERATE(0, 1, 9));
+  GENERATE(true, false) ? fs::rename(path, folder.path / "moved") : static_cast<void>(fs::remove_all(path));
+
+  Writer fresh(path, {.shard_size = 64, .threads = 1});
+  append_ids(fresh, 100, 110);
+  const bool is_fresh_first = GENERATE(true, false);
+  if (is_fresh_first) fresh.commit();
+  if (GENERATE(true, false)) check_refused(ErrorCode::replaced, "moved or removed", [&] { stale->commit(); });
+  stale.reset();
+  if (!is_fresh_first) fresh.commit();
+  CHECK(ids_in(path) == counting(100, 110));
 }
 
 TEST_CASE_METHOD(Destination, "a destination that is taken is refused, and stays as it was") {

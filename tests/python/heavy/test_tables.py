@@ -61,6 +61,7 @@ def test_the_row_numbers_of_a_frame_are_no_field_but_other_indexes_are(write):
     frame = pandas.DataFrame({"n": [5, 6, 7], "id": [1, 9, 4]}).iloc[[2, 0, 1]]
     assert list(write(frame).schema) == ["n", "id"]
     assert write(frame.set_index("id"))["id"].tolist() == [4, 1, 9]
+    assert write(frame.set_axis(pandas.RangeIndex(7, 10, name="key")))["key"].tolist() == [7, 8, 9]
     assert write(frame.set_axis(list("abc")))["__index_level_0__"] == list("abc")
 
 
@@ -78,6 +79,8 @@ def test_a_hugging_face_transform_and_choice_of_columns_apply(write):
 def test_a_frame_as_one_field_is_never_cast(write):
     with pytest.raises(stoker.Error, match="one dtype"):
         write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [0.5]})})
+    with pytest.raises(stoker.Error, match="structs"):
+        write({"x": polars.Series([{"a": 2**53 + 1, "b": 0.5}])})
     assert write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [5]})})[0]["x"].tolist() == [2**53 + 1, 5]
 
 
