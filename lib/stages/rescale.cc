@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 
 #include "lib/stages/convert.h"
 #include "lib/tensor/bits.h"
@@ -12,12 +14,18 @@ namespace {
 
 constexpr std::int64_t kBlock = 1024;
 
-template <typename From, typename Real>
-void map_block(const std::byte* __restrict in, const Real* __restrict offsets, const Real* __restrict factors,
+// False if a result is infinite, and so may have overflowed on its way to a narrower `To`.
+template <typename From, typename To, typename Real>
+bool map_block(const std::byte* __restrict in, const Real* __restrict offsets, const Real* __restrict factors,
                std::byte* __restrict out, std::int64_t count) {
+  unsigned infinite = 0;
   for (std::int64_t i = 0; i < count; ++i) {
-    store(out + i * sizeof(Real), (static_cast<Real>(load<From>(in + i * sizeof(From))) - offsets[i]) * factors[i]);
+    const auto result =
+        static_cast<To>((static_cast<Real>(load<From>(in + i * sizeof(From))) - offsets[i]) * factors[i]);
+    if constexpr (sizeof(To) < sizeof(Real)) infinite |= unsigned{std::abs(result) > std::numeric_limits<To>::max()};
+    store(out + i * sizeof(To), result);
   }
+  return infinite == 0;
 }
 
 }  // namespace
@@ -59,9 +67,13 @@ void Rescaler::apply_tile(std::int64_t tile, const std::byte* in, std::byte* out
     const std::int64_t within = done % tile_size_;
     const std::int64_t first = tile * tile_size_ + within;
     const std::int64_t size = std::min({kBlock, tile_size_ - within, count - done});
+    const auto maps_in_one_pass = [&] {
+      return map_block<float, float>(in + done * from_size_, &doubles_.offsets[first], &doubles_.factors[first],
+                                     out + done * to_size_, size);
+    };
     if (doubles_.offsets.empty()) {
       apply_as<std::uint8_t>(floats_, first, in + done, out + done * to_size_, size);
-    } else {
+    } else if (from_ != DType::float32 || to_ != DType::float32 || !vectorized(maps_in_one_pass)) {
       convert(from_, in + done * from_size_, DType::float64, widened.data(), size);
       apply_as<double>(doubles_, first, widened.data(), out + done * to_size_, size);
     }
@@ -75,7 +87,7 @@ void Rescaler::apply_as(const Tiles<Real>& tiles, std::int64_t first, const std:
   alignas(64) std::array<std::byte, kBlock * sizeof(Real)> mapped;
   alignas(64) std::array<std::byte, kBlock * sizeof(float)> narrowed;
   std::byte* result = to_ == dtype_of<Real>() ? out : mapped.data();
-  vectorized([&] { map_block<From>(in, &tiles.offsets[first], &tiles.factors[first], result, count); });
+  vectorized([&] { map_block<From, Real>(in, &tiles.offsets[first], &tiles.factors[first], result, count); });
   if (result == out) return;
   if (sizeof(Real) > sizeof(float) && to_ != DType::float32) {
     convert(DType::float64, result, DType::float32, narrowed.data(), count);

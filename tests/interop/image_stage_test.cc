@@ -204,6 +204,14 @@ TEST_CASE("normalize takes vectors, and loses nothing to a large mean") {
   CHECK(batch.examples("x") == TensorExampleVector(700, Tensor::of({0.5F, 2.F, -0.5F})));
 }
 
+TEST_CASE("normalize keeps an infinity, and refuses to make one") {
+  Folder folder;
+  const Dataset data = folder.write({{{"x", Tensor::of({HUGE_VALF, 3e38F})}}});
+  CHECK(epoch_of(data, {.stages = {stages::normalize("x", {0}, {2})}})[0][0]["x"] == Tensor::of({HUGE_VALF, 1.5e38F}));
+  CHECK_THROWS_WITH(epoch_of(data, {.stages = {stages::normalize("x", {0}, {0.5})}}),
+                    ContainsSubstring("does not fit"));
+}
+
 TEST_CASE("a rank's empty batch passes through the image stage") {
   Folder folder;
   const Dataset data = images(folder, DType::uint8, {{4, 4, 3}, {GENERATE(4, 5), 4, 3}});
