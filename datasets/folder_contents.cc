@@ -62,16 +62,15 @@ bool holds_only_tables(const path& entry, int depth, path& example) {
       list_names(entry), [&](const std::string& name) { return holds_only_tables(entry / name, depth + 1, example); });
 }
 
-// As in train/cat and val/cat, where the classes lie one level down.
+// As in train/cat and val/cat, where the classes lie one level down. Beside other folders, one may be a class.
 void check_not_splits(const path& folder, std::vector<path> entries) {
-  std::erase_if(entries, [](const path& entry) { return !is_folder(entry) || entry.filename() == "__MACOSX"; });
-  const auto is_split = [](const path& entry) { return std::ranges::contains(kSplitNames, plain_name(entry)); };
-  if (!std::ranges::all_of(entries, is_split)) return;
-  for (const path& split : entries) {
-    if (std::ranges::none_of(list_entries(split), is_class)) continue;
-    fail(ErrorCode::invalid_argument, folder, ": its folders look like splits. Pack each on its own, such as ", split,
-         ". If they are classes, pass --format folders.");
-  }
+  std::erase_if(entries, [](const path& entry) { return !is_folder(entry) || entry.filename() == kMacOsFolder; });
+  const auto has_other_name = [](const path& entry) { return !std::ranges::contains(kSplitNames, plain_name(entry)); };
+  const std::size_t least = std::erase_if(entries, has_other_name) > 0 ? 2 : 1;
+  std::erase_if(entries, [](const path& split) { return std::ranges::none_of(list_entries(split), is_class); });
+  if (entries.size() < least) return;
+  fail(ErrorCode::invalid_argument, folder, ": its folders look like splits. Pack each on its own, such as ",
+       entries[0], ". If they are classes, pass --format folders.");
 }
 
 }  // namespace

@@ -142,7 +142,7 @@ std::vector<std::string> list_classes(const path& folder, const SourceOptions& o
       warn(options, folder / name, "it is in no class's folder");
     } else if (is_file(folder / name / kManifestName)) {
       warn(options, folder / name, "it is a dataset");
-    } else if (name == "__MACOSX") {
+    } else if (name == kMacOsFolder) {
       warn(options, folder / name, "it holds only what macOS adds to an archive");
     } else if (!is_utf8(name)) {
       fail(ErrorCode::corrupt, folder / name, ": the name is not UTF-8");

@@ -9,6 +9,8 @@
 
 namespace stoker {
 
+inline constexpr std::string_view kMacOsFolder = "__MACOSX";  // What macOS adds to an archive.
+
 // Compares runs of digits as numbers, so that "2" comes before "10".
 bool naturally_before(std::string_view a, std::string_view b);
 void sort_naturally(std::vector<std::filesystem::path>& paths);

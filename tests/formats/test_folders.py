@@ -81,3 +81,5 @@ def test_splits_that_hold_classes_are_no_classes(tool):
     )
     tool.refuse("p", says=["splits", "p/Train", "--format folders"])
     assert len(tool.pack("p", "--format", "folders")) == len(tool.pack("vehicles")) == len(tool.pack("flat")) == 2
+    write_files("p/annotations/boxes.txt")
+    tool.refuse("p", says=["splits", "p/Train"])
