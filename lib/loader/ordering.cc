@@ -224,8 +224,7 @@ Place Ordering::load(const LoaderState& state) {
     std::vector<BlockShape> loaded;
     for (std::size_t i = 0; i < shapes.size(); i += 3)
       loaded.push_back(BlockShape{shapes[i], shapes[i + 1], shapes[i + 2]}.checked());
-    block_shapes_ = loaded;
-    batch_spread_.reset();
+    if (std::exchange(block_shapes_, loaded) != loaded) batch_spread_.reset();
   }
   MixedOrder::Start start;
   if (mixture_) {

@@ -10,6 +10,8 @@
 namespace stoker {
 
 struct BlockShape {
+  friend bool operator==(const BlockShape&, const BlockShape&) = default;
+
   // For rows of about this size.
   static BlockShape for_row_bytes(double bytes);
   // Throws if a count is out of range, or the run is not a power of two.

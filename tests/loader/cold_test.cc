@@ -25,8 +25,25 @@ double cached_bytes_of(const std::filesystem::path& path) {
   return total;
 }
 
+// Call it after evicting the dataset.
+void skip_if_still_cached(const std::filesystem::path& path) {
+  if (cached_bytes_of(path) > 1e6) SKIP("the temporary folder is in memory");
+}
+
+// Lets a test change `usable_memory`.
+class AnyMemory {
+ public:
+  AnyMemory() = default;
+  AnyMemory(const AnyMemory&) = delete;
+  AnyMemory& operator=(const AnyMemory&) = delete;
+  ~AnyMemory() { usable_memory() = real_; }
+
+ private:
+  double real_ = usable_memory();
+};
+
 // About 100 MB, of which none is in the page cache.
-class Cold {
+class Cold : AnyMemory {
  public:
   Cold() {
     Writer writer(path_, {.shard_size = 40 << 20});
@@ -34,9 +51,6 @@ class Cold {
     writer.commit();
     evict(path_);
   }
-  Cold(const Cold&) = delete;
-  Cold& operator=(const Cold&) = delete;
-  ~Cold() { usable_memory() = real_memory_; }
 
   const std::filesystem::path& path() const { return path_; }
 
@@ -56,16 +70,11 @@ class Cold {
 
   double cached_bytes() const { return cached_bytes_of(path_); }
 
-  void skip_if_always_cached() const {
-    if (cached_bytes() > 1e6) SKIP("the temporary folder is in memory");
-  }
-
  private:
   Folder folder_;
   std::filesystem::path path_ = folder_.path / "data";
   std::mt19937_64 random_{1};
   Tensor noise_ = random_tensor(DType::uint8, {kImageBytes + kRows}, random_);
-  double real_memory_ = usable_memory();
 };
 
 TEST_CASE_METHOD(Cold, "a cold epoch has the right rows, whether or not the data fits in memory") {
@@ -86,7 +95,7 @@ TEST_CASE_METHOD(Cold, "a cold epoch has the right rows, whether or not the data
 }
 
 TEST_CASE_METHOD(Cold, "data that fits in memory stays cached, and larger data passes the cache by") {
-  skip_if_always_cached();
+  skip_if_still_cached(path());
   const bool fits = GENERATE(true, false);
   usable_memory() = fits ? 1e10 : kSmallMemory;
   Loader loader(Dataset::open(path()), {.batch_size = 7, .shuffle = Shuffle::global, .collate = Collate::stack});
@@ -95,7 +104,7 @@ TEST_CASE_METHOD(Cold, "data that fits in memory stays cached, and larger data p
 }
 
 TEST_CASE_METHOD(Cold, "some fields, some rows or one rank's share read little more than their own bytes") {
-  skip_if_always_cached();
+  skip_if_still_cached(path());
   const Dataset data = Dataset::open(path());
   const Shuffle shuffle = GENERATE(Shuffle::none, Shuffle::global);
   const LoaderOptions options{.batch_size = 10, .shuffle = shuffle, .collate = Collate::stack};
@@ -117,7 +126,7 @@ TEST_CASE_METHOD(Cold, "some fields, some rows or one rank's share read little m
 }
 
 // Rows of a page each, none of them cached.
-class ColdPages {
+class ColdPages : AnyMemory {
  public:
   static constexpr std::int64_t kCount = 24'000;
   static constexpr double kBytes = kCount * 4096.0;
@@ -125,12 +134,11 @@ class ColdPages {
   ColdPages() {
     Writer(path_, {.shard_size = 30 << 20}).commit(Columns{{"x", Column::stacked(values_)}});
     evict(path_);
-    if (cached_share() > 0.01) SKIP("the temporary folder is in memory");
+    skip_if_still_cached(path_);
   }
   ColdPages(const ColdPages&) = delete;
   ColdPages& operator=(const ColdPages&) = delete;
   ~ColdPages() {
-    usable_memory() = real_memory_;
     for (const char* name : {"WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_ADDR"}) unsetenv(name);
   }
 
@@ -154,7 +162,6 @@ class ColdPages {
   std::filesystem::path path_ = folder_.path / "data";
   std::mt19937_64 random_{1};
   Tensor values_ = random_tensor(DType::uint8, {kCount, 4096}, random_);
-  double real_memory_ = usable_memory();
 };
 
 TEST_CASE_METHOD(ColdPages, "ranks that share a machine read whole stretches, unless each has long runs of its own") {
@@ -175,7 +182,7 @@ TEST_CASE("small rows that lie close together are read without the rest") {
   const std::filesystem::path path = folder.path / "data";
   Writer(path).commit(Columns{{"x", Column::stacked(random_tensor(DType::uint8, {kSmallRows, 16}, random))}});
   evict(path);
-  if (cached_bytes_of(path) > 1e6) SKIP("the temporary folder is in memory");
+  skip_if_still_cached(path);
   Rows rows;
   for (std::int64_t first = 0; first < kSmallRows; first += 100'000)
     rows.append_range(std::views::iota(first, first + 1000));
@@ -260,11 +267,10 @@ TEST_CASE_METHOD(Cold, "damage that is read ahead surfaces at its own row") {
   }
 }
 
-TEST_CASE("small rows past the cache are right, and damage among them stops every order") {
+TEST_CASE_METHOD(AnyMemory, "small rows past the cache are right, and damage among them stops every order") {
   constexpr std::int64_t kSmallRows = 950'000;
   constexpr std::int64_t kRowBytes = 100;
-  const double real = std::exchange(usable_memory(), kSmallMemory);
-  const std::shared_ptr<void> restore(nullptr, [&](void*) { usable_memory() = real; });
+  usable_memory() = kSmallMemory;
   std::mt19937_64 random(1);
   const Tensor values = random_tensor(DType::uint8, {kSmallRows, kRowBytes}, random);
   Folder folder;
