@@ -9,12 +9,11 @@
 #include "lib/storage/cell.h"
 #include "lib/storage/page_checker.h"
 #include "lib/storage/shard_header.h"
+#include "lib/storage/value_codec.h"
 #include "lib/tensor/prefetch.h"
 #include "lib/tensor/write_once.h"
 
 namespace stoker {
-
-class ValueDecoder;
 
 inline constexpr std::string_view kBadIndex = "the index does not fit the data";
 

@@ -2,12 +2,15 @@
 
 #include <atomic>
 #include <memory>
+#include <type_traits>
 
 namespace stoker {
 
 // A place for an object that any thread may be the first to make. It takes no lock, which a fork could leave held.
 template <typename T>
 class WriteOnce {
+  static_assert(std::is_destructible_v<T>, "deleting an incomplete type would skip its destructor");
+
  public:
   WriteOnce() = default;
   WriteOnce(const WriteOnce&) = delete;
