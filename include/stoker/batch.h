@@ -69,7 +69,7 @@ class Batch {
   // in the global sequence alone.
   std::uint64_t seed(std::size_t row) const;
 
-  // The fields, in the schema's order, then those that stages added.
+  // The fields, in the schema's order, then those that stages added. Changing the batch invalidates the span.
   std::span<const Entry> entries() const;
   bool contains(std::string_view name) const;
   // The field as the dataset has it. Null if a stage added it.
@@ -96,6 +96,7 @@ class Batch {
   // Adds or replaces a field. Lengths and presence still describe the rows as they were stored.
   void set(std::string_view name, Tensor tensor);
   // The same, with a value for each row, which may differ in size, as decoded images do. They need one dtype and rank.
+  // Values of one shape are stacked. `pad` and `fill` do not apply to them.
   void set_examples(std::string_view name, TensorExampleVector examples);
   void erase(std::string_view name);
   // An uninitialized tensor from the loader's pool of buffers.

@@ -20,6 +20,12 @@ class Column {
   Column() = default;
   // No rows yet, but a type. `shape` stands until a value is added, and may have free dimensions.
   Column(DType dtype, Shape shape);
+  Column(const Column&) = default;
+  Column& operator=(const Column&) = default;
+  // These leave `other` empty, and ready for more rows.
+  Column(Column&& other) noexcept { *this = std::move(other); }
+  Column& operator=(Column&& other) noexcept;
+  ~Column() = default;
 
   // One row for each slice along the first dimension. Shares the tensor's bytes.
   static Column stacked(const Tensor& rows);

@@ -47,7 +47,8 @@ class Loader {
     Iterator& operator=(Iterator&& other) noexcept;
     ~Iterator();
 
-    const Batch& operator*() const;
+    const Batch& operator*() const&;
+    Batch operator*() const&& { return **this; }  // A reference from *loader.begin() would dangle.
     const Batch* operator->() const { return &**this; }
     Iterator& operator++();
     void operator++(int) { ++*this; }
@@ -55,7 +56,8 @@ class Loader {
 
     // The next batch, or nothing at the end: the three operators above in one call.
     std::optional<Batch> next();
-    // Steps back over the batch that was delivered last, if there is one. It no longer counts, and comes again.
+    // Steps back over the batch that was delivered last, unless the pass has reported its end.
+    // It no longer counts, and comes again.
     void put_back();
 
    private:

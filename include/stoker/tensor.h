@@ -8,6 +8,7 @@
 #include <ranges>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "stoker/blob.h"
 #include "stoker/dtype.h"
@@ -41,6 +42,20 @@ class Tensor {
     writable_ = true;
   }
   Tensor(DType dtype, Shape shape, std::shared_ptr<const DeferredBytes> bytes);
+  Tensor(const Tensor&) = default;
+  Tensor& operator=(const Tensor&) = default;
+  // These leave `other` undefined.
+  Tensor(Tensor&& other) noexcept { *this = std::move(other); }
+  Tensor& operator=(Tensor&& other) noexcept {
+    dtype_ = std::exchange(other.dtype_, {});
+    writable_ = std::exchange(other.writable_, false);
+    shape_ = std::exchange(other.shape_, {});
+    bytes_ = std::exchange(other.bytes_, {});
+    deferred_ = std::exchange(other.deferred_, nullptr);
+    owner_ = std::move(other.owner_);
+    return *this;
+  }
+  ~Tensor() = default;
 
   // These allocate, aligned to 64 bytes, and are writable.
   static Tensor uninitialized(DType dtype, Shape shape);
@@ -77,6 +92,7 @@ class Tensor {
   bool writable() const { return writable_; }
   const Blob& owner() const { return owner_; }
 
+  // A span or a text lasts only as long as the tensor or a copy of it, so keep that in a variable.
   // For a tensor of a dataset's row, the first use checks the bytes, and throws if they are damaged.
   std::span<const std::byte> bytes() const { return deferred_ != nullptr ? deferred_->get() : bytes_; }
   std::span<std::byte> mutable_bytes() const;

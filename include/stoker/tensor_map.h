@@ -33,8 +33,11 @@ class TensorMap {
   const_iterator find(std::string_view name) const { return entries_.find(name); }
   iterator find(std::string_view name) { return entries_.find(name); }
   // These throw if the name is missing. To add one, use `put`.
-  const Tensor& at(std::string_view name) const;
-  const Tensor& operator[](std::string_view name) const { return at(name); }
+  const Tensor& at(std::string_view name) const&;
+  const Tensor& operator[](std::string_view name) const& { return at(name); }
+  // A reference into a temporary row, as in data[7]["x"], would dangle.
+  Tensor at(std::string_view name) const&& { return at(name); }
+  Tensor operator[](std::string_view name) const&& { return at(name); }
 
   // Adds or replaces.
   void put(std::string name, Tensor tensor) { entries_.insert_or_assign(std::move(name), std::move(tensor)); }

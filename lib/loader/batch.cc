@@ -22,18 +22,20 @@ std::size_t place_for(BatchData& batch, std::string_view name) {
   return batch.entries.size() - 1;
 }
 
-Tensor stack_given(const Batch& batch, std::string_view name, const TensorExampleVector& examples) {
-  const auto refuse = [name](const auto&... cause) {
-    fail(ErrorCode::mismatch, "field ", in_quotes(name), " does not stack, since a stage ", cause...);
-  };
-  if (examples.empty()) refuse("left it an empty list, which has no dtype");
+// Empty if they do.
+std::string why_not_stacked(const Batch& batch, const TensorExampleVector& examples) {
+  if (examples.empty()) return "an empty list, which has no dtype";
   const Tensor first = examples.front().data;
   for (std::size_t row = 0; row < examples.size(); ++row) {
     const Tensor value = examples[row].data;
-    if (!value.defined()) refuse("left row ", batch.indices()[row], " without a value");
-    if (value.shape() != first.shape()) refuse("left values of shapes ", first.shape(), " and ", value.shape());
+    if (!value.defined()) return message("row ", batch.indices()[row], " without a value");
+    if (value.shape() != first.shape()) return message("values of shapes ", first.shape(), " and ", value.shape());
   }
-  if (dtype_info(first.dtype()).bits < 8) refuse("left values of ", first.dtype());
+  return dtype_info(first.dtype()).bits < 8 ? message("values of ", first.dtype()) : "";
+}
+
+Tensor stack_examples(const Batch& batch, const TensorExampleVector& examples) {
+  const Tensor first = examples.front().data;
   Tensor stacked = batch.allocate(first.dtype(), first.shape().stacked(std::ssize(examples)));
   for (auto out = stacked.mutable_bytes().begin(); const TensorExample& example : examples)
     out = std::ranges::copy(example.data.bytes(), out).out;
@@ -139,7 +141,10 @@ Tensor Batch::tensor(std::string_view name) const {
   const std::size_t index = data_->index_of(name);
   if (data_->entries[index].tensor.defined()) return data_->entries[index].tensor;
   const BatchData::Stored& stored = data_->stored[index];
-  if (stored.given) return stack_given(*this, name, *stored.given);
+  if (stored.given) {
+    fail(ErrorCode::mismatch, "field ", in_quotes(name), " does not stack, since a stage left ",
+         why_not_stacked(*this, *stored.given), ". Give each row numbers of one shape there.");
+  }
   const Field& field = stored.plan->field;
   if (stored.plan->layout != Layout::fixed || !stored.cells.form_array(field))
     return stack(*stored.plan, stored.cells, indices(), data_->collator->pool_of(*stored.plan));
@@ -171,7 +176,8 @@ Tensor Batch::present(std::string_view name) const {
   const BatchData::Stored& stored = data_->stored[data_->index_of(name)];
   Tensor tensor = Tensor::uninitialized(DType::boolean, {std::ssize(*this)});
   const auto mask = tensor.mutable_values<bool>();
-  for (std::size_t row = 0; row < mask.size(); ++row) mask[row] = is_present(stored, row);
+  for (std::size_t row = 0; row < mask.size(); ++row)
+    mask[row] = stored.given && stored.plan == nullptr ? (*stored.given)[row].data.defined() : is_present(stored, row);
   return tensor;
 }
 
@@ -217,12 +223,11 @@ void Batch::set_examples(std::string_view name, TensorExampleVector examples) {
   }
   BatchData& data = BatchData::to_change(*this);
   const std::size_t index = place_for(data, name);
-  data.entries[index].tensor = {};
   BatchData::Stored& stored = data.stored[index];
-  stored = {.plan = stored.plan,
-            .cells = std::move(stored.cells),
-            .replaced = true,
-            .given = std::make_shared<const TensorExampleVector>(std::move(examples))};
+  stored = {.plan = stored.plan, .cells = std::move(stored.cells), .replaced = true};
+  const bool stacks = why_not_stacked(*this, examples).empty();
+  data.entries[index].tensor = stacks ? stack_examples(*this, examples) : Tensor();
+  if (!stacks) stored.given = std::make_shared<const TensorExampleVector>(std::move(examples));
 }
 
 void Batch::erase(std::string_view name) {

@@ -153,7 +153,7 @@ Loader::Iterator::~Iterator() {
   if (impl_) impl_->drop(pass_);
 }
 
-const Batch& Loader::Iterator::operator*() const {
+const Batch& Loader::Iterator::operator*() const& {
   impl_->check(pass_);
   return batch_ ? *batch_ : batch_.emplace(impl_->take(pass_));
 }

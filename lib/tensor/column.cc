@@ -1,6 +1,7 @@
 #include "stoker/column.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "lib/tensor/message.h"
 #include "lib/tensor/value_layout.h"
@@ -18,6 +19,20 @@ Shape slice_shape(const Tensor& tensor) {
 }  // namespace
 
 Column::Column(DType dtype, Shape shape) : dtype_(dtype_info(dtype).dtype), shape_(std::move(shape)) {}
+
+Column& Column::operator=(Column&& other) noexcept {
+  dtype_ = std::exchange(other.dtype_, {});
+  shape_ = std::exchange(other.shape_, {});
+  size_ = std::exchange(other.size_, 0);
+  absent_count_ = std::exchange(other.absent_count_, 0);
+  stride_ = std::exchange(other.stride_, 0);
+  ends_ = std::exchange(other.ends_, {});
+  present_ = std::exchange(other.present_, {});
+  dims_ = std::exchange(other.dims_, {});
+  owned_ = std::move(other.owned_);
+  shared_ = std::move(other.shared_);
+  return *this;
+}
 
 Column Column::stacked(const Tensor& rows) {
   const Shape shape = slice_shape(rows);
@@ -71,6 +86,13 @@ void Column::push_back(const Tensor& value) {
 }
 
 void Column::push_back(DType dtype, const Shape& shape, std::span<const std::byte> bytes) {
+  // Making room may move or free the column's own bytes.
+  std::vector<std::byte> copy;
+  if (const auto own = this->bytes();
+      std::greater_equal()(bytes.data(), own.data()) && std::less()(bytes.data(), own.data() + own.size())) {
+    copy.assign_range(bytes);
+    bytes = copy;
+  }
   const std::span<std::byte> row = emplace_back(dtype, shape, bytes.size());
   std::ranges::copy(bytes, row.begin());
   if (dtype_info(dtype).bits == 4 && shape.size() % 2 != 0) row.back() &= std::byte{15};  // Equal values, equal bytes.

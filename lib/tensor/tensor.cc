@@ -142,7 +142,8 @@ bool operator==(const Tensor& a, const Tensor& b) {
   if (x.size() != y.size()) return false;
   const bool spare_nibble = dtype_info(a.dtype_).bits == 4 && a.size() % 2 != 0;
   if (spare_nibble && load_nibble(&x.back(), 0) != load_nibble(&y.back(), 0)) return false;
-  return x.empty() || std::memcmp(x.data(), y.data(), x.size() - std::size_t{spare_nibble}) == 0;
+  return x.empty() || x.data() == y.data() ||
+         std::memcmp(x.data(), y.data(), x.size() - std::size_t{spare_nibble}) == 0;
 }
 
 }  // namespace stoker

@@ -12,7 +12,7 @@ TensorMap::TensorMap(std::initializer_list<value_type> entries) {
   }
 }
 
-const Tensor& TensorMap::at(std::string_view name) const {
+const Tensor& TensorMap::at(std::string_view name) const& {
   const auto entry = find(name);
   if (entry == end()) fail(ErrorCode::not_found, "the row has no tensor named ", in_quotes(name));
   return entry->second;

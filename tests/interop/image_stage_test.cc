@@ -187,8 +187,11 @@ TEST_CASE("a stage's examples of many sizes reach a crop, and stack only if they
   batch.set_examples("y", cropped.examples("x"));
   CHECK(batch.tensor("y") == cropped.tensor("x"));
   CHECK_FALSE(cropped.contains("y"));
+  ++batch.tensor("y").mutable_values<std::uint8_t>()[0];
+  CHECK(batch.tensor("y") != cropped.tensor("x"));
   batch.set_examples("y", {data[1]["x"], Tensor()});
   CHECK(batch[0]["y"] == data[1]["x"]);
+  CHECK(batch.present("y") == Tensor::of({true, false}));
   CHECK_THROWS_WITH(batch.tensor("y"), ContainsSubstring("row 1 without a value"));
   batch.set_examples("y", batch.examples("mask"));
   CHECK_THROWS_WITH(batch.tensor("y"), ContainsSubstring("shapes [4,4,3] and [5,6,3]"));

@@ -123,6 +123,40 @@ TEST_CASE("a column gives back its rows, and frees the dimensions that vary") {
   }
 }
 
+// NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+TEST_CASE("a tensor or a column that was moved from is empty, and can be used again") {
+  Tensor tensor = Tensor::of({1, 2, 3});
+  const Tensor taken = std::move(tensor);
+  CHECK(tensor == Tensor());
+  CHECK(tensor.bytes().empty());
+
+  Column column;
+  Columns blocks;
+  for (int round = 0; round < 2; ++round) {
+    column.push_back(taken.slice(round, 2));
+    if (round == 0) column.push_absent();
+    blocks.emplace_back("x", std::move(column));
+  }
+  CHECK(column.size() == 0);
+  CHECK(blocks[0].second.size() == 2);
+  REQUIRE(blocks[1].second.size() == 1);
+  CHECK(blocks[1].second[0] == Tensor::of({2, 3}));
+}
+// NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+
+TEST_CASE("a column can be given one of its own rows") {
+  const Tensor row = Tensor::of(std::vector(100'000, 7));
+  Column column = Column::stacked(row.clone().reshape({1, row.size()}));
+  for (int i = 0; i < 20; ++i) column.push_back(column[i]);
+  for (int i = 0; i < column.size(); ++i) CHECK(column[i] == row);
+}
+
+TEST_CASE("a tensor from a temporary row outlives it") {
+  const Tensor& tensor = TensorMap{{"x", Tensor::of({1, 2})}}["x"];
+  const TensorMap other{{"x", Tensor::of({3, 4})}};
+  CHECK(tensor == Tensor::of({1, 2}));
+}
+
 TEST_CASE("any number of empty rows of text becomes a column at once") {
   constexpr std::int64_t kRows = std::int64_t{1} << 50;
   const Column column = Column::stacked(Tensor::of_texts({}, {kRows, 0}));
