@@ -30,14 +30,6 @@ const Passenger* passenger_on(const Tensor& tensor) {
   return has_one ? &tensor.owner().get<Passenger>() : nullptr;
 }
 
-// With an array that a stage left in this field as a tensor, which can be cut into rows.
-Batch unpacked(Batch batch, std::string_view name) {
-  const auto entry = std::ranges::find(batch.entries(), name, &Batch::Entry::name);
-  if (const Passenger* passenger = entry != batch.entries().end() ? passenger_on(entry->tensor) : nullptr)
-    batch.set(name, to_tensor(passenger->object.get()));
-  return batch;
-}
-
 Tensor private_unless(bool views, Tensor tensor) {
   if (!tensor.defined()) return tensor;
   if (!views && !tensor.writable() && !is_text(tensor.dtype())) return tensor.clone();
@@ -66,6 +58,21 @@ struct Rows {
 template <Tensor (Batch::*getter)(std::string_view) const>
 nb::object tensor_of(const Rows& rows, std::string_view name) {
   return rows.convert(name, without_gil([&] { return private_unless(rows.views, (rows.batch.*getter)(name)); }));
+}
+
+// These two take what the dict holds now, which the program or a stage may have put there. None if it holds nothing.
+nb::object stacked(const Rows& rows, std::string_view name, nb::handle values) {
+  Rows now = rows;
+  if (!values.is_none() && !are_examples_of(rows.batch, name, values))
+    now.batch.set_examples(name, to_examples(values));
+  return tensor_of<&Batch::tensor>(now, name);
+}
+
+nb::list unstacked(const Rows& rows, std::string_view name, nb::handle array) {
+  Batch batch = rows.batch;
+  if (!array.is_none()) batch.set(name, to_tensor(array));
+  const std::vector<Tensor> examples = without_gil([&] { return examples_of(batch, name, rows.views); });
+  return nb::cast<Framework&>(rows.framework).convert(name, examples);
 }
 
 }  // namespace
@@ -132,15 +139,11 @@ void bind_batch(nb::module_& module) {
              for (std::size_t row = 0; row < seeds.size(); ++row) seeds[row] = rows.batch.seed(row);
              return seeds;
            })
-      .def("tensor", &tensor_of<&Batch::tensor>)
+      .def("tensor", &stacked, nb::arg("field"), nb::arg("values").none())
       .def("lengths", &tensor_of<&Batch::lengths>)
       .def("offsets", &tensor_of<&Batch::offsets>)
       .def("present", &tensor_of<&Batch::present>)
-      .def("examples", [](const Rows& rows, std::string_view name) {
-        const Batch batch = unpacked(rows.batch, name);
-        const std::vector<Tensor> examples = without_gil([&] { return examples_of(batch, name, rows.views); });
-        return nb::cast<Framework&>(rows.framework).convert(name, examples);
-      });
+      .def("examples", &unstacked, nb::arg("field"), nb::arg("array").none());
 }
 
 }  // namespace stoker::python

@@ -19,7 +19,11 @@ Field to_field(nb::handle parts) {
 void Options::read(const char* name, ByField<Number>& option) const {
   ByField<nb::object> values;
   read(name, values);
-  for (const auto& [field, value] : values) option[field] = to_number(value);
+  for (const auto& [field, value] : values) {
+    if (!nb::hasattr(value, "__float__") && !nb::hasattr(value, "__index__"))
+      refuse(name, "; each field needs a number");
+    option[field] = to_number(value);
+  }
 }
 
 void Options::read(const char* name, std::optional<DType>& option) const {

@@ -25,7 +25,7 @@ class Options {
   template <typename T>
   void read(const char* name, T& option) const {
     const nb::object value = get(name);
-    if (!value.is_none() && !nb::try_cast(value, option)) refuse(name);
+    if (!value.is_none() && !nb::try_cast(value, option)) refuse(name, form_of(option));
   }
   void read(const char* name, ByField<Number>& option) const;
   void read(const char* name, std::optional<DType>& option) const;
@@ -39,6 +39,17 @@ class Options {
   [[noreturn]] void refuse(const char* name, std::string_view hint = {}) const;
 
  private:
+  static std::string_view form_of(const auto& /*option*/) { return {}; }
+  static std::string_view form_of(bool /*option*/) { return "; it is True or False"; }
+  template <typename T>
+  static std::string_view form_of(const std::vector<T>& /*option*/) {
+    return "; it is a list";
+  }
+  template <typename T>
+  static std::string_view form_of(const ByField<T>& /*option*/) {
+    return "; it is a dict, by the names of fields";
+  }
+
   std::size_t choose(const char* name, std::initializer_list<std::string_view> names) const;
 
   nb::dict values_;

@@ -62,16 +62,6 @@ class Adoption {
 
 bool is_array(nb::handle value) { return nb::hasattr(value, "__dlpack__"); }
 
-bool still_the_examples(const Batch& batch, std::string_view name, nb::handle values) {
-  if (!nb::isinstance<nb::list>(values) || nb::len(values) != batch.size()) return false;
-  std::size_t row = 0;
-  for (const TensorExample& example : batch.examples(name)) {
-    const nb::object value = values[row++];
-    if (is_array(value) ? to_tensor(value) != example.data : example.data.shape().rank() > 0) return false;
-  }
-  return true;
-}
-
 Tensor as_tensor(const PythonStageOptions& options, const Framework& framework, nb::handle value) {
   const bool numbers = is_numpy(value) && numpy_dtype(value) != DType{} && !is_text(numpy_dtype(value));
   if (is_array(value) &&
@@ -79,13 +69,6 @@ Tensor as_tensor(const PythonStageOptions& options, const Framework& framework, 
     return to_tensor(value);
   }
   return {DType::bytes, {}, std::span<const std::byte>(), Blob::make<Passenger>(share(value))};
-}
-
-TensorExampleVector as_examples(nb::handle values) {
-  const LiteralType type = common_type(values);
-  TensorExampleVector examples;
-  for (const nb::handle value : values) examples.push_back(to_tensor(value, type));
-  return examples;
 }
 
 void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) {
@@ -107,7 +90,7 @@ void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) 
     } else if (const nb::object value = results[key]; value.is(originals[key]) && !rearranged.contains(key)) {
       // A stacked array shares the batch's bytes, so a change in place is already there.
       const bool shared = tensor.defined() && tensor.writable() && dtype_info(tensor.dtype()).bits >= 8;
-      if (shared || (!tensor.defined() && options.feeds_built_in && still_the_examples(before, name, value)))
+      if (shared || (!tensor.defined() && options.feeds_built_in && are_examples_of(before, name, value)))
         kept.add(key);
     }
   }
@@ -117,7 +100,7 @@ void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) 
     if (!options.fed_fields.contains(name) || !(PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()))) {
       batch.set(name, as_tensor(options, framework, value));
     } else {
-      in_context([&] { batch.set_examples(name, as_examples(value)); }, "stage ", options.name);
+      in_context([&] { batch.set_examples(name, to_examples(value)); }, "stage ", options.name);
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "python/native/gil.h"
+#include "stoker/batch.h"
 #include "stoker/number.h"
 #include "stoker/tensor.h"
 
@@ -23,6 +24,11 @@ Tensor to_tensor(nb::handle value, const LiteralType& type = {});
 // What holds the literals in all these values, or goes with an array among them. Its dtype is DType{} if they hold
 // none.
 LiteralType common_type(nb::handle values);
+
+// A list with a value for each row.
+TensorExampleVector to_examples(nb::handle values);
+// Whether it is a list of just the values that the batch has in this field.
+bool are_examples_of(const Batch& batch, std::string_view field, nb::handle values);
 
 Number to_number(nb::handle value);
 

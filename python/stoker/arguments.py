@@ -1,9 +1,12 @@
 """Checks of arguments that the extension would take for a default, or refuse without naming them."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
+import numpy as np
+
+from stoker.arrays import Array, as_numpy, is_array
 from stoker.errors import Error
 
 
@@ -15,6 +18,20 @@ def integer(name: str, value: Any, least: int = 0, bits: int = 63) -> int:
     if not least <= number < 2**bits:
         raise Error(f"{name} must be at least {least} and below 2**{bits}, not {number}")
     return number
+
+
+def weight_array(weights: Any, one_for_each: str) -> Array:
+    """A private copy. A dict would give its keys, and a set has no order."""
+    complaint = f"weights needs a list or an array, with one number for each {one_for_each}"
+    if isinstance(weights, Mapping | Set | str):
+        raise Error(f"{complaint}, not a {type(weights).__name__}")
+    try:
+        array = np.array(as_numpy(weights) if is_array(weights) else list(weights), np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise Error(f"{complaint}: {error}") from None
+    if array.ndim != 1:
+        raise Error(f"{complaint}, but has the shape {array.shape}")
+    return array
 
 
 def name_list(fields: str | Iterable[str] | None) -> list[str]:

@@ -1,6 +1,7 @@
 """One step's rows."""
 
 import contextlib
+import copy
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -53,12 +54,12 @@ class Batch(dict[str, Any]):
     def tensor(self, field: str) -> Any:
         """The field stacked, under either collation. If it does not stack, the error names the option to set."""
         value = self.get(field)
-        return self._source().tensor(field) if value is None or isinstance(value, list) else value
+        return self._source().tensor(field, value) if value is None or isinstance(value, list) else value
 
     def examples(self, field: str) -> list[Any]:
-        """Each row's value, without padding; None where the row lacks it."""
+        """Each row's value, without padding and on the CPU; None where the row lacks it."""
         value = self.get(field)
-        return value if isinstance(value, list) else self._source().examples(field)
+        return value if isinstance(value, list) else self._source().examples(field, value)
 
     def to(self, device: Any, non_blocking: bool | None = None) -> "Batch":
         """A batch of the same rows, whose torch tensors are on `device`. `indices` and `lengths` stay on the CPU."""
@@ -115,21 +116,21 @@ class _CopiedRows:
                     self._answers[question, field] = getattr(rows, question)(field)
 
     def indices(self) -> Any:
-        return self._indices
+        return copy.deepcopy(self._indices)
 
     def epoch(self) -> int:
         return self._epoch
 
     def seeds(self) -> list[int]:
-        return self._seeds
+        return list(self._seeds)
 
     def __getattr__(self, question: str) -> Any:
         if question.startswith("_"):
             raise AttributeError(question)
 
-        def answer(field: str) -> Any:
+        def answer(field: str, _value: object = None) -> Any:
             if (question, field) not in self._answers:
                 raise Error(f"this pickled batch has no {question} for the field {field!r}", "not_found")
-            return self._answers[question, field]
+            return copy.deepcopy(self._answers[question, field])
 
         return answer

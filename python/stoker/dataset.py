@@ -95,7 +95,7 @@ class Dataset:
     @overload
     def __getitem__(self, key: SupportsIndex) -> Row: ...
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, int | np.integer):
+        if isinstance(key, int | np.integer) and type(key) is not bool:
             try:
                 return self._native.copy_row(key)
             except TypeError:
@@ -103,8 +103,14 @@ class Dataset:
         if isinstance(key, str):
             return self.select([key])[:][key]
         if isinstance(key, tuple):
-            raise Error(f"a dataset has one dimension; for several rows, give a list such as {list(key)}")
-        return self[operator.index(key)] if getattr(key, "ndim", 1) == 0 else self.batch(key)
+            raise Error("a dataset takes no tuple: give rows as one list or array, and choose fields with `select`")
+        if not isinstance(key, bool) and getattr(key, "ndim", 1) != 0:
+            return self.batch(key)
+        if isinstance(row := key if isinstance(key, bool) else key.item(), bool):
+            raise Error(
+                f"{row} is no row. Text and optional fields are lists, so compare np.array(data[field]) instead"
+            )
+        return self[integer("a row", row, -(2**63))]
 
     def __iter__(self) -> Iterator[Row]:
         return map(self._native.copy_row, range(len(self)))
@@ -195,9 +201,11 @@ class Dataset:
     def _indices(self, rows: Rows) -> Array:
         if isinstance(rows, slice):
             return np.arange(*rows.indices(len(self)), dtype=np.int64)
+        if isinstance(rows, range):
+            return np.arange(rows.start, rows.stop, rows.step, dtype=np.int64)
         if not (is_array(rows) or isinstance(rows, Sequence)):
             raise Error(f"rows are chosen by a slice, a mask or a list of integers, not a {type(rows).__name__}")
-        array = np.array(rows) if isinstance(rows, list) else as_numpy(rows)
+        array = np.array(rows) if isinstance(rows, list | tuple) else as_numpy(rows)
         if array.dtype == bool:
             if array.shape != (len(self),):
                 raise Error(f"a mask of shape {array.shape} does not fit {len(self)} rows", "mismatch")

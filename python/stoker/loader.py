@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from stoker import _native, frameworks
-from stoker.arguments import integer
+from stoker.arguments import integer, weight_array
 from stoker.arrays import Array, as_numpy, is_array
 from stoker.batch import Batch
 from stoker.dataset import Dataset, natives
@@ -126,10 +126,7 @@ class Loader:
         if epoch_size is not None:
             options["epoch_size"] = integer("epoch_size", epoch_size, 1)
         if weights is not None:
-            array = as_numpy(weights) if is_array(weights) else weights
-            options["weights"] = self._arguments["weights"] = np.array(array, np.float64, order="C")
-            if options["weights"].ndim != 1:
-                raise Error(f"weights has the shape {options['weights'].shape}; it needs one number for each row")
+            options["weights"] = self._arguments["weights"] = weight_array(weights, "row")
         if isinstance(dataset, Mixture):
             sources, shares = natives(self._arguments["dataset"].sources), self._arguments["dataset"].weights
         else:
@@ -218,8 +215,9 @@ class Loader:
 def _own_copy(argument: Any) -> Any:
     """So that a pickle has the options as they were, whatever the caller does to them later."""
     if isinstance(argument, Mixture):
-        natives(argument.sources)  # Refuses a lone dataset before it is listed row by row.
-        return Mixture(list(argument.sources), [float(weight) for weight in argument.weights])
+        if isinstance(argument.sources, Dataset | Mapping):
+            raise Error(f"a mixture's sources are a list of datasets, not a {type(argument.sources).__name__}")
+        return Mixture(list(argument.sources), weight_array(argument.weights, "source").tolist())
     return argument.copy() if isinstance(argument, list | dict) else argument
 
 

@@ -40,7 +40,9 @@ def test_a_row_outside_is_an_index_error_and_a_stoker_error(data, key):
     assert isinstance(raised.value, stoker.Error)
 
 
-@pytest.mark.parametrize("key", [1.5, [1.5], (1, 2), [[1]], [True, False], None, "missing"])
+@pytest.mark.parametrize(
+    "key", [1.5, [1.5], (1, 2), [[1]], [True, False], None, "missing", False, np.True_, np.array(True), np.array(1.5)]
+)
 def test_other_keys_are_refused(data, key):
     with pytest.raises(stoker.Error):
         data[key]
@@ -136,6 +138,12 @@ def test_a_view_reads_only_the_fields_that_are_used(write, tmp_path):
         (lambda data: data.split([0.5, 0.5], seed=None), "seed must be an integer"),
         (lambda data: data.split([0.5, 0.5], seed=-1), "seed must be at least 0"),
         (lambda data: data.take({1, 2}), "list of integers, not a set"),
+        (lambda data: data[data["text"] == "row 3"], r"compare np\.array"),
+        (lambda data: data.batch([0], pad={"tokens": None}), "pad cannot be.*needs a number"),
+        (lambda data: data.batch([0], pad=0), "pad cannot be 0; it is a dict"),
+        (lambda data: data.batch([0], flat="tokens"), "flat cannot be.*it is a list"),
+        (lambda data: stoker.Loader(data, weights=1), "weights needs.*each row"),
+        (lambda data: stoker.Loader(stoker.Mixture([data, data], {0: 0.9, 1: 0.1})), "each source, not a dict"),
         (lambda data: data.select([]), "at least one field"),
         (lambda data: stoker.Loader(data).set_epoch(1.0), "epoch must be an integer"),
         (lambda data: stoker.Loader(data, weights=np.ones(100), epoch_size=0), "epoch_size must be at least 1"),
@@ -165,3 +173,19 @@ def test_a_pickle_keeps_its_schema_through_an_append(tmp_path, row):
     for copy in (pickle.loads(pickled), pickle.loads(pickle.dumps(pickle.loads(pickled)))):
         assert (len(copy), copy.schema, copy.metadata) == (20, data.schema, {})
         assert np.array_equal(copy[:]["x"], data["x"])
+
+
+def test_a_dataset_that_is_dropped_frees_its_dictionaries(write, run_python):
+    write({"x": [np.arange(row % 400, dtype=np.int32) for row in range(5000)]}, compress="zstd")
+    run_python("""
+        import os, stoker
+        assert "dictionary" in stoker.info("data0").fields["x"].encodings[0]
+
+        def resident_after_opening():
+            for _ in range(1000):
+                stoker.open("data0")[1]
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+        before = resident_after_opening()
+        assert resident_after_opening() - before < 5e6
+    """)

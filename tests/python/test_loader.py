@@ -49,8 +49,23 @@ def test_a_batch_is_a_dict_that_copies_and_pickles_with_its_rows(data):
     for other in (batch.copy(), copy.copy(batch), copy.deepcopy(batch), pickle.loads(pickle.dumps(batch))):
         assert np.array_equal(other["tokens"], batch["tokens"])
         assert (other.indices.tolist(), other.lengths("tokens").tolist()) == ([0, 1, 2], [1, 2, 3])
+        other.lengths("tokens")[:] = 0
+        assert other.lengths("tokens").tolist() == [1, 2, 3]
     with pytest.raises(stoker.Error, match="rebuilt"):
         type(batch)(batch).lengths("tokens")
+
+
+@pytest.mark.parametrize("options", [{"pad": {"tokens": 0}, "pad_side": "left"}, {"flat": ["tokens"]}])
+def test_examples_and_tensors_are_of_what_the_batch_holds_now(data, options):
+    batch = data.batch([0, 1], **options)
+    batch |= {"tokens": batch["tokens"] + 100, "label": [50, 60], "new": np.array([7, 8])}
+    assert [tokens.tolist() for tokens in batch.examples("tokens")] == [[101], [102, 103]]
+    assert (batch.tensor("label").tolist(), batch.examples("new")) == ([50, 60], [7, 8])
+
+
+def test_a_mixture_takes_iterators(data):
+    mixture = stoker.Mixture((data.take([row]) for row in range(2)), iter([1, 1]))
+    assert sorted(labels(stoker.Loader(mixture))) == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,14 @@ def test_python_and_built_in_stages_feed_each_other(data, columns):
     assert np.array_equal(batch["image"], columns["image"][:5, ::2, :, ::-1].transpose(0, 3, 1, 2))
 
 
+def test_a_list_that_is_edited_in_place_stays_so_past_a_built_in_stage(data):
+    def edit(batch):
+        batch["text"][0], batch["score"][0], batch["tokens"][0] = "new", np.float32(9), {"any": "thing"}
+
+    batch = next(iter(stoker.Loader(data, 2, stages=[edit, stages.cast("label", "int8")])))
+    assert (batch["text"], batch["score"], batch["tokens"][0]) == (["new", "row 1"], [9, 1], {"any": "thing"})
+
+
 def test_images_of_many_sizes_pass_a_python_stage_on_their_way_to_a_crop(write):
     data = write({"image": [np.full((size, size, 1), size, np.uint8) for size in (3, 4, 5)]})
     batch = next(iter(stoker.Loader(data, 3, stages=[lambda batch: None, stages.random_crop("image", 2)])))
