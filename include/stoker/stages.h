@@ -50,7 +50,7 @@ struct ImageOptions {
   std::optional<DType> dtype{};
 
   // Crops and flips depend on Batch::seed and this number alone, so an image and its mask get the same
-  // ones. Give stages different numbers to make them independent. A field's second crop or flip draws anew.
+  // ones. Give stages different numbers to make them independent, even two on one field.
   std::uint64_t stream = 0;
   // The name of a field to add, int64[size, 3]: each row's top, left and whether it was flipped.
   // Top and left count from the corner of the stored image, so they are negative inside the padding.

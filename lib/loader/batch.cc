@@ -142,8 +142,9 @@ Tensor Batch::tensor(std::string_view name) const {
   if (data_->entries[index].tensor.defined()) return data_->entries[index].tensor;
   const BatchData::Stored& stored = data_->stored[index];
   if (stored.given) {
-    fail(ErrorCode::mismatch, "field ", in_quotes(name), " does not stack, since a stage left ",
-         why_not_stacked(*this, *stored.given), ". Give each row numbers of one shape there.");
+    fail(ErrorCode::mismatch, "field ", in_quotes(name), " does not stack, since it was set to ",
+         why_not_stacked(*this, *stored.given),
+         ". Give each row numbers of one shape; `pad` and `fill` are for stored values.");
   }
   const Field& field = stored.plan->field;
   if (stored.plan->layout != Layout::fixed || !stored.cells.form_array(field))

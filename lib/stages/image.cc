@@ -3,6 +3,7 @@
 
 #include "lib/stages/field_rows.h"
 #include "lib/stages/image_plan.h"
+#include "lib/stages/layout_notes.h"
 #include "lib/tensor/message.h"
 #include "lib/tensor/write_once.h"
 #include "stoker/stages.h"
@@ -67,7 +68,8 @@ void rescale_rows(const Rescaler& rescaler, const FieldRows& rows, std::span<std
 void apply(const ImageOptions& options, const WriteOnce<ImagePlan>& first_plan, Batch& batch,
            const std::string& field) {
   if (!options.crop && is_unstacked_ragged(batch, field))
-    fail(ErrorCode::mismatch, "its rows differ in size. Crop them first, or set `flat` for it.");
+    fail(ErrorCode::mismatch,
+         "its rows differ in size. Crop them first; or, to normalize sequences, set `flat` for it.");
   if (!options.draws.empty() && batch.contains(options.draws) && batch.field(options.draws) != nullptr)
     fail(ErrorCode::invalid_argument, "`draws` must name a new field, not ", in_quotes(options.draws));
   const FieldRows rows(batch, field, options.crop.has_value());
@@ -75,8 +77,7 @@ void apply(const ImageOptions& options, const WriteOnce<ImagePlan>& first_plan, 
     fail(ErrorCode::mismatch, "its padding would be taken for pixels. Leave the field out of `pad`, ",
          "and give its rows one size with a crop.");
   }
-  const ImageHistory history(batch, field, rows.shape(), options.stream);
-  const std::optional<Layout> layout = options.layout ? options.layout : history.layout;
+  const std::optional<Layout> layout = options.layout ? options.layout : noted_layout(batch, field, rows.shape());
   const ImageType input{rows.dtype(), rows.shape(), layout};
   if (first_plan.get() == nullptr) first_plan.offer(std::make_unique<ImagePlan>(options, input));
   std::optional<ImagePlan> other_plan;
@@ -93,13 +94,13 @@ void apply(const ImageOptions& options, const WriteOnce<ImagePlan>& first_plan, 
     const std::vector<Picture> pictures = pictures_of(batch, rows, options, plan);
     std::vector<Window> windows(pictures.size());
     for (std::size_t row = 0; random && row < windows.size(); ++row) {
-      windows[row] = draw_window(options, history, pictures[row].size, batch.seed(row));
+      windows[row] = draw_window(options, pictures[row].size, batch.seed(row));
     }
     if (result.size() > 0) render(plan, pictures, windows, result.mutable_bytes());
     if (!options.draws.empty()) batch.set(options.draws, draws_of(batch, windows));
   }
   batch.set(field, result);
-  ImageHistory::add(batch, field, options, plan.shape, options.to ? options.to : layout);
+  note_layout(batch, field, plan.shape, options.to ? options.to : layout);
 }
 
 Stage image_stage(std::string name, std::string field, ImageOptions options) {

@@ -168,17 +168,15 @@ Size ImagePlan::size_of(const ImageOptions& options, const Shape& stored_shape) 
   return size;
 }
 
-Window draw_window(const ImageOptions& options, const ImageHistory& history, Size picture, std::uint64_t seed) {
+Window draw_window(const ImageOptions& options, Size picture, std::uint64_t seed) {
   // Each choice has its own number, so that it is the same whichever other steps the stage has.
-  const auto draw = [&](std::uint64_t choice, std::uint64_t earlier) {
-    return derive(derive(seed, options.stream), 3 * earlier + choice);
-  };
+  const auto draw = [&](std::uint64_t choice) { return derive(derive(seed, options.stream), choice); };
   const auto place = [&](std::uint64_t choice, std::int64_t room) {
-    return below(draw(choice, history.crops), room + 2 * options.padding + 1) - options.padding;
+    return below(draw(choice), room + 2 * options.padding + 1) - options.padding;
   };
   const Size crop = options.crop.value_or(picture);
   return {place(0, picture.height - crop.height), place(1, picture.width - crop.width),
-          static_cast<double>(draw(2, history.flips) >> 11) * 0x1p-53 < options.flip};
+          static_cast<double>(draw(2) >> 11) * 0x1p-53 < options.flip};
 }
 
 }  // namespace stoker::stages

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "lib/stages/arrange.h"
-#include "lib/stages/image_history.h"
 #include "lib/stages/rescale.h"
 #include "stoker/shape.h"
 #include "stoker/stages.h"
@@ -37,6 +36,6 @@ struct ImagePlan {
   Shape shape;  // Of one row of the output.
 };
 
-Window draw_window(const ImageOptions& options, const ImageHistory& history, Size picture, std::uint64_t seed);
+Window draw_window(const ImageOptions& options, Size picture, std::uint64_t seed);
 
 }  // namespace stoker::stages

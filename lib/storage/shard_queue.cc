@@ -5,7 +5,6 @@
 #include <future>
 #include <utility>
 
-#include "lib/storage/shard_writer.h"
 #include "stoker/interrupt.h"
 
 namespace stoker {
@@ -50,7 +49,7 @@ bool ShardQueue::full() const {
   return (held_bytes_ > kMostHeldBytes && jobs_.size() > 1) || jobs_.size() >= most_jobs;
 }
 
-void ShardQueue::push(std::filesystem::path path, std::int64_t rows, Columns columns, std::uint64_t bytes) {
+void ShardQueue::push(ShardPath path, std::int64_t rows, Columns columns, std::uint64_t bytes) {
   const auto job = std::make_shared<Job>();
   job->bytes = bytes;
   job->columns = std::move(columns);

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <deque>
-#include <filesystem>
 #include <memory>
 
 #include "lib/storage/shard_header.h"
+#include "lib/storage/shard_writer.h"
 #include "lib/storage/threads.h"
 #include "stoker/column.h"
 #include "stoker/writer.h"
@@ -30,7 +30,7 @@ class ShardQueue {
   // Whether it holds all the memory or threads that it should.
   bool full() const;
 
-  void push(std::filesystem::path path, std::int64_t rows, Columns columns, std::uint64_t bytes);
+  void push(ShardPath path, std::int64_t rows, Columns columns, std::uint64_t bytes);
   // Waits for the oldest shard, writing it or a later one meanwhile. Throws what writing it threw.
   Written pop();
   // Drops the shards not begun, and waits for the others to stop.

@@ -97,8 +97,8 @@ Body lay_out(const Columns& columns, std::vector<std::optional<EncodedColumn>>& 
 
 }  // namespace
 
-ShardHeader write_shard(const std::filesystem::path& path, std::int64_t rows, const Columns& columns,
-                        const WriterOptions& options, const Helpers& helpers) {
+ShardHeader write_shard(const ShardPath& where, std::int64_t rows, const Columns& columns, const WriterOptions& options,
+                        const Helpers& helpers) {
   std::vector<std::optional<EncodedColumn>> encoded(columns.size());
   helpers.for_each(columns.size(), [&](std::size_t i) {
     const auto& [name, column] = columns[i];
@@ -111,7 +111,7 @@ ShardHeader write_shard(const std::filesystem::path& path, std::int64_t rows, co
   header.entry.rows = rows;
   const Body body = lay_out(columns, encoded, header);
 
-  const File file(path, O_WRONLY | O_CREAT | O_EXCL);
+  const File file(where(), O_WRONLY | O_CREAT | O_EXCL);
   std::vector<std::uint64_t> checksums(header.pages());
   helpers.for_each(divide_up(body.size(), kStripeSize),
                    [&](std::size_t stripe) { write_stripe(file, body, stripe * kStripeSize, checksums); });
@@ -120,7 +120,7 @@ ShardHeader write_shard(const std::filesystem::path& path, std::int64_t rows, co
   header.page_salt = hash64(table);
   for (std::uint64_t& checksum : checksums) checksum += header.page_salt;
 
-  const std::string bytes = encode_shard_header(path, header);
+  const std::string bytes = encode_shard_header(file.path(), header);
   const Preamble preamble{body.size() + table.size(), bytes.size(), hash128(bytes_of(bytes))};
   file.write(body.size(), table);
   file.write(preamble.header_offset, bytes_of(bytes));

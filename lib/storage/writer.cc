@@ -193,7 +193,8 @@ class Writer::Impl {
     for (std::size_t field = 0; field < filling_.size(); ++field) {
       if (filling_[field].second.size() > 0) column(field);
     }
-    queue_.push(transaction_.partial_path(manifest_.shards.size() + queue_.size()), std::exchange(filling_rows_, 0),
+    const std::size_t ordinal = manifest_.shards.size() + queue_.size();
+    queue_.push([this, ordinal] { return transaction_.partial_path(ordinal); }, std::exchange(filling_rows_, 0),
                 std::exchange(filling_, {}), std::exchange(filling_bytes_, 0));
     while (queue_.size() > 0 && queue_.full()) {
       ShardQueue::Written written = queue_.pop();

@@ -1,10 +1,12 @@
 #include "python/native/batch.h"
 
 #include <dlpack/dlpack.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <map>
 
 #include "python/native/arrays.h"
 #include "python/native/bindings.h"
@@ -53,6 +55,7 @@ struct Rows {
   Batch batch;
   bool views;
   nb::object framework;
+  std::map<std::string, nb::tuple, std::less<>> given_views;  // To tell whether a list still holds just these.
 };
 
 template <Tensor (Batch::*getter)(std::string_view) const>
@@ -60,12 +63,24 @@ nb::object tensor_of(const Rows& rows, std::string_view name) {
   return rows.convert(name, without_gil([&] { return private_unless(rows.views, (rows.batch.*getter)(name)); }));
 }
 
+// Whether the list stands for the field as it is stored. Without views such a one never stacks, and the error says why.
+bool is_stored_list(const Rows& rows, std::string_view name, nb::handle values) {
+  if (const auto given = rows.given_views.find(name); given != rows.given_views.end()) {
+    const auto items = [](nb::handle all) {
+      return std::span(PySequence_Fast_ITEMS(all.ptr()), PySequence_Fast_GET_SIZE(all.ptr()));
+    };
+    return std::ranges::equal(items(given->second), items(values));
+  }
+  const auto entry = std::ranges::find(rows.batch.entries(), name, &Batch::Entry::name);
+  return entry != rows.batch.entries().end() && !entry->tensor.defined();
+}
+
 // These two take what the dict holds now, which the program or a stage may have put there. None if it holds nothing.
-nb::object stacked(const Rows& rows, std::string_view name, nb::handle values) {
-  Rows now = rows;
-  if (!values.is_none() && !are_examples_of(rows.batch, name, values))
-    now.batch.set_examples(name, to_examples(values));
-  return tensor_of<&Batch::tensor>(now, name);
+nb::object stacked(const Rows& rows, std::string_view name, std::optional<nb::list> values) {
+  if (!values || is_stored_list(rows, name, *values)) return tensor_of<&Batch::tensor>(rows, name);
+  Batch batch = rows.batch;
+  batch.set_examples(name, to_examples(*values));
+  return rows.convert(name, batch.tensor(name));
 }
 
 nb::list unstacked(const Rows& rows, std::string_view name, nb::handle array) {
@@ -109,11 +124,14 @@ nb::object Framework::convert(LoadedBatch loaded) {
   if (!dict.is_valid()) throw nb::python_error();
   std::size_t position = 0;
   auto examples = loaded.examples.begin();
+  decltype(Rows::given_views) given_views;
   for (const auto& [name, tensor] : loaded.batch.entries()) {
     const nb::object value = tensor.defined() ? convert(name, tensor) : convert(name, *examples++);
+    if (loaded.views && !tensor.defined()) given_views.emplace(name, nb::tuple(value));
     if (PyDict_SetItem(dict.ptr(), key(position++, name).ptr(), value.ptr()) < 0) throw nb::python_error();
   }
-  nb::setattr(dict, rows_attribute_, nb::cast(Rows{std::move(loaded.batch), loaded.views, nb::find(this)}));
+  nb::setattr(dict, rows_attribute_,
+              nb::cast(Rows{std::move(loaded.batch), loaded.views, nb::find(this), std::move(given_views)}));
   return dict;
 }
 

@@ -13,16 +13,16 @@ namespace {
 // Each is a Stage, or a Python one's name, a weak reference to it, and whether it runs on the loop's thread.
 std::vector<Stage> to_stages(nb::handle given, nb::handle framework, const LoaderOptions& options) {
   std::vector<Stage> stages(nb::len(given));
-  bool built_in_follows = false;
+  std::set<std::string> later_fields;
   std::set<std::string> fed_fields;
   for (std::size_t i = stages.size(); i-- > 0;) {
     const nb::object stage = given[i];
     if (nb::try_cast(stage, stages[i])) {
-      built_in_follows = true;
+      later_fields.insert(stages[i].stacks);
       fed_fields.insert(stages[i].stacks);
     } else {
       stages[i] = python_stage({nb::cast<std::string>(stage[0]), share(stage[1]), share(framework),
-                                options.collate == Collate::views, built_in_follows, nb::cast<bool>(stage[2]),
+                                options.collate == Collate::views, later_fields, nb::cast<bool>(stage[2]),
                                 std::exchange(fed_fields, {})});
     }
   }

@@ -62,10 +62,23 @@ class Adoption {
 
 bool is_array(nb::handle value) { return nb::hasattr(value, "__dlpack__"); }
 
+bool still_the_examples(const Batch& batch, std::string_view field, nb::handle values) try {
+  if (!PyList_Check(values.ptr()) || nb::len(values) != batch.size()) return false;
+  for (std::size_t row = 0; const TensorExample& example : batch.examples(field)) {
+    if (to_tensor(values[row++]) != example.data) return false;
+  }
+  return true;
+} catch (const Error&) {
+  return false;
+} catch (const nb::python_error& error) {
+  if (!error.matches(PyExc_Exception)) throw;
+  return false;
+}
+
 Tensor as_tensor(const PythonStageOptions& options, const Framework& framework, nb::handle value) {
   const bool numbers = is_numpy(value) && numpy_dtype(value) != DType{} && !is_text(numpy_dtype(value));
-  if (is_array(value) &&
-      (is_numpy(value) ? numbers && (options.feeds_built_in || !framework.is_numpy()) : options.feeds_built_in)) {
+  const bool feeds_built_in = !options.later_fields.empty();
+  if (is_array(value) && (is_numpy(value) ? numbers && (feeds_built_in || !framework.is_numpy()) : feeds_built_in)) {
     return to_tensor(value);
   }
   return {DType::bytes, {}, std::span<const std::byte>(), Blob::make<Passenger>(share(value))};
@@ -90,7 +103,8 @@ void apply(const PythonStageOptions& options, LoadedBatch loaded, Batch& batch) 
     } else if (const nb::object value = results[key]; value.is(originals[key]) && !rearranged.contains(key)) {
       // A stacked array shares the batch's bytes, so a change in place is already there.
       const bool shared = tensor.defined() && tensor.writable() && dtype_info(tensor.dtype()).bits >= 8;
-      if (shared || (!tensor.defined() && options.feeds_built_in && are_examples_of(before, name, value)))
+      if (shared ||
+          (!tensor.defined() && options.later_fields.contains(name) && still_the_examples(before, name, value)))
         kept.add(key);
     }
   }

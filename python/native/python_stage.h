@@ -14,11 +14,11 @@ struct PythonStageOptions {
   SharedObject weak_function;
   SharedObject framework;
   bool views = false;
-  // Whether a built-in stage comes later, and so needs tensors where this one leaves arrays.
-  bool feeds_built_in = false;
+  // Those of the built-in stages that come later, which need tensors where this one leaves arrays.
+  std::set<std::string> later_fields{};
   // Whether it runs on the loop's own thread, which it otherwise never does.
   bool runs_in_loop = false;
-  // Those of the built-in stages that come before the next Python one. They need examples where this one leaves lists.
+  // Those of them that come before the next Python stage, which need examples where this one leaves lists.
   std::set<std::string> fed_fields{};
 };
 

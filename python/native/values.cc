@@ -176,23 +176,11 @@ LiteralType common_type(nb::handle values) {
 }
 
 TensorExampleVector to_examples(nb::handle values) {
-  const LiteralType type = common_type(values);
+  LiteralType type = common_type(values);
+  type.rounds = true;
   TensorExampleVector examples;
   for (const nb::handle value : values) examples.push_back(to_tensor(value, type));
   return examples;
-}
-
-bool are_examples_of(const Batch& batch, std::string_view field, nb::handle values) try {
-  if (!PyList_Check(values.ptr()) || nb::len(values) != batch.size()) return false;
-  for (std::size_t row = 0; const TensorExample& example : batch.examples(field)) {
-    if (to_tensor(values[row++]) != example.data) return false;
-  }
-  return true;
-} catch (const Error&) {
-  return false;
-} catch (const nb::python_error& error) {
-  if (!error.matches(PyExc_Exception)) throw;
-  return false;
 }
 
 Number to_number(nb::handle value) {

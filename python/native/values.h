@@ -1,9 +1,9 @@
 #pragma once
 
 #include "python/native/gil.h"
-#include "stoker/batch.h"
 #include "stoker/number.h"
 #include "stoker/tensor.h"
+#include "stoker/tensor_example_vector.h"
 
 // From Python values to tensors.
 namespace stoker::python {
@@ -27,8 +27,6 @@ LiteralType common_type(nb::handle values);
 
 // A list with a value for each row.
 TensorExampleVector to_examples(nb::handle values);
-// Whether it is a list of just the values that the batch has in this field.
-bool are_examples_of(const Batch& batch, std::string_view field, nb::handle values);
 
 Number to_number(nb::handle value);
 

@@ -20,13 +20,13 @@ def integer(name: str, value: Any, least: int = 0, bits: int = 63) -> int:
     return number
 
 
-def weight_array(weights: Any, one_for_each: str) -> Array:
+def numbers(name: str, values: Any, one_for_each: str) -> Array:
     """A private copy. A dict would give its keys, and a set has no order."""
-    complaint = f"weights needs a list or an array, with one number for each {one_for_each}"
-    if isinstance(weights, Mapping | Set | str):
-        raise Error(f"{complaint}, not a {type(weights).__name__}")
+    complaint = f"{name} needs a list or an array, with one number for each {one_for_each}"
+    if isinstance(values, Mapping | Set | str):
+        raise Error(f"{complaint}, not a {type(values).__name__}")
     try:
-        array = np.array(as_numpy(weights) if is_array(weights) else list(weights), np.float64, order="C")
+        array = np.array(as_numpy(values) if is_array(values) else list(map(float, values)), np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise Error(f"{complaint}: {error}") from None
     if array.ndim != 1:

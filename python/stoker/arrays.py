@@ -35,7 +35,7 @@ def as_numpy(value: Any) -> Array:
         raise Error("a masked array would lose its mask; write its data and its mask as two fields", "mismatch")
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
         return _from_torch(value)
-    if is_array(value) and (hasattr(value, "columns") or _library(value) in _TABLE_LIBRARIES):
+    if is_array(value) and (_is_frame(value) or _library(value) in _TABLE_LIBRARIES):
         return _from_table_library(value)
     array = np.asarray(value)
     if array.dtype == object and not is_array(value):
@@ -47,25 +47,32 @@ def _library(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
+def _is_frame(value: object) -> bool:
+    return hasattr(value, "columns") and getattr(value, "ndim", 2) == 2
+
+
 def _column_types(value: Any) -> set[str]:
     if _library(value) == "pyarrow":
         return set(map(str, value.schema.types if hasattr(value, "schema") else [value.type]))
-    return set(map(str, getattr(value, "dtypes", ()) if hasattr(value, "columns") else [value.dtype]))
+    types = getattr(value, "dtypes", ()) if _is_frame(value) else [value.dtype]
+    return {str(kind.categories.dtype if str(kind) == "category" else kind) for kind in types}
 
 
 def _from_table_library(value: Any) -> Array:
     kind, *others = _column_types(value) or {""}
     if others:
         raise Error("NumPy would cast its columns to one dtype; write the data frame whole, or cast it", "mismatch")
-    if re.search(r"\b[Ss]truct[<(]", kind):
+    if re.search(r"\bstruct<|(^|\()Struct\(", kind):
         raise Error("NumPy would lose the names or dtypes in its structs; write a whole table or frame", "mismatch")
     # From chunks, pyarrow gives NumPy a dictionary's last value for each null, and it gives tensors flat.
     is_dictionary = kind.startswith("dictionary<")
     if hasattr(value, "num_chunks") and (is_dictionary or kind.startswith("extension<arrow.fixed_shape_tensor")):
         value = value.combine_chunks()
     if hasattr(value, "to_numpy_ndarray"):
-        if not value.null_count and not value.storage.flatten().null_count:
-            return np.asarray(value.to_numpy_ndarray())
+        elements = value.storage.flatten()
+        if not value.null_count and not elements.null_count:
+            stored = np.asarray(elements).reshape(len(value), *value.type.shape)  # That method refuses booleans.
+            return stored.transpose(0, *(axis + 1 for axis in value.type.permutation or range(stored.ndim - 1)))
     else:
         array = np.asarray(value)
         if not ((_holds_nan(array) or (is_dictionary and array.ndim == 2)) and _holds_null(value)):

@@ -57,7 +57,10 @@ class Batch(dict[str, Any]):
         return self._source().tensor(field, value) if value is None or isinstance(value, list) else value
 
     def examples(self, field: str) -> list[Any]:
-        """Each row's value, without padding and on the CPU; None where the row lacks it."""
+        """Each row's value, on the CPU, without padding; None where the row lacks it.
+
+        A field that has been given another shape is only cut along its first dimension, so padding stays.
+        """
         value = self.get(field)
         return value if isinstance(value, list) else self._source().examples(field, value)
 

@@ -1,6 +1,5 @@
 """Reading a dataset, and views of it."""
 
-import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex, overload
@@ -8,7 +7,7 @@ from typing import Any, Literal, SupportsIndex, overload
 import numpy as np
 
 from stoker import _native, frameworks
-from stoker.arguments import integer, name_list
+from stoker.arguments import integer, name_list, numbers
 from stoker.arrays import Array, as_numpy, is_array
 from stoker.batch import Batch
 from stoker.errors import Error, error
@@ -104,20 +103,14 @@ class Dataset:
             return self.select([key])[:][key]
         if isinstance(key, tuple):
             raise Error("a dataset takes no tuple: give rows as one list or array, and choose fields with `select`")
-        if not isinstance(key, bool) and getattr(key, "ndim", 1) != 0:
-            return self.batch(key)
-        if isinstance(row := key if isinstance(key, bool) else key.item(), bool):
-            raise Error(
-                f"{row} is no row. Text and optional fields are lists, so compare np.array(data[field]) instead"
-            )
-        return self[integer("a row", row, -(2**63))]
+        return self[_row_number(key)] if isinstance(key, bool) or getattr(key, "ndim", 1) == 0 else self.batch(key)
 
     def __iter__(self) -> Iterator[Row]:
         return map(self._native.copy_row, range(len(self)))
 
     def view(self, row: SupportsIndex) -> RowView:
         """A row whose arrays are read-only and point into the mapping. Each field is read when it is first used."""
-        return RowView(self._native.view_row(operator.index(row)))
+        return RowView(self._native.view_row(_row_number(row)))
 
     def batch(
         self,
@@ -160,7 +153,7 @@ class Dataset:
 
     def split(self, fractions: Iterable[float], seed: int = 0) -> list["Dataset"]:
         """Deals every row at random to one of the parts. The fractions must add up to 1."""
-        shares = [float(fraction) for fraction in fractions]
+        shares = numbers("fractions", fractions, "part").tolist()
         parts = self._native.split(shares, integer("seed", seed, bits=64))
         return [Dataset(native, _split, self, shares, seed, part) for part, native in enumerate(parts)]
 
@@ -201,7 +194,7 @@ class Dataset:
     def _indices(self, rows: Rows) -> Array:
         if isinstance(rows, slice):
             return np.arange(*rows.indices(len(self)), dtype=np.int64)
-        if isinstance(rows, range):
+        if isinstance(rows, range) and max(abs(rows.start), abs(rows.stop), abs(rows.step)) < 2**62:
             return np.arange(rows.start, rows.stop, rows.step, dtype=np.int64)
         if not (is_array(rows) or isinstance(rows, Sequence)):
             raise Error(f"rows are chosen by a slice, a mask or a list of integers, not a {type(rows).__name__}")
@@ -217,6 +210,12 @@ class Dataset:
         if array.size and array.dtype == np.uint64 and array.max() >= len(self):
             raise error(f"there is no row {array.max()} among {len(self)}", "out_of_range")
         return array.astype(np.int64)
+
+
+def _row_number(row: Any) -> int:
+    if isinstance(row.item() if getattr(row, "ndim", 1) == 0 else row, bool):
+        raise Error(f"{row} is no row. Text and optional fields are lists, so compare np.array(data[field]) instead")
+    return integer("a row", row, -(2**63))
 
 
 def natives(datasets: Sequence[Dataset]) -> list[_native.Dataset]:

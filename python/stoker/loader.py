@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from stoker import _native, frameworks
-from stoker.arguments import integer, weight_array
+from stoker.arguments import integer, numbers
 from stoker.arrays import Array, as_numpy, is_array
 from stoker.batch import Batch
 from stoker.dataset import Dataset, natives
@@ -126,7 +126,7 @@ class Loader:
         if epoch_size is not None:
             options["epoch_size"] = integer("epoch_size", epoch_size, 1)
         if weights is not None:
-            options["weights"] = self._arguments["weights"] = weight_array(weights, "row")
+            options["weights"] = self._arguments["weights"] = numbers("weights", weights, "row")
         if isinstance(dataset, Mixture):
             sources, shares = natives(self._arguments["dataset"].sources), self._arguments["dataset"].weights
         else:
@@ -217,7 +217,7 @@ def _own_copy(argument: Any) -> Any:
     if isinstance(argument, Mixture):
         if isinstance(argument.sources, Dataset | Mapping):
             raise Error(f"a mixture's sources are a list of datasets, not a {type(argument.sources).__name__}")
-        return Mixture(list(argument.sources), weight_array(argument.weights, "source").tolist())
+        return Mixture(list(argument.sources), numbers("weights", argument.weights, "source").tolist())
     return argument.copy() if isinstance(argument, list | dict) else argument
 
 

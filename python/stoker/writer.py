@@ -250,8 +250,9 @@ def _with_plain_index(table: Any) -> Any:
         return table
     if table.index.name is None:
         return table.reset_index(drop=True)
-    is_range = isinstance(table.index, pandas.RangeIndex)
-    return table.set_axis(pandas.Index(table.index.to_numpy(), name=table.index.name)) if is_range else table
+    if not isinstance(table.index, pandas.RangeIndex) or table.index.name in table.columns:
+        return table
+    return table.set_axis(pandas.Index(table.index.to_numpy(), name=table.index.name))
 
 
 def write(

@@ -147,25 +147,15 @@ TEST_CASE("crops and flips are even, shared by an image and its mask, and new in
   for (const int count : counts) CHECK(std::abs(count - 200) < 60);  // Over four standard deviations.
 }
 
-TEST_CASE("a field's second crop and flip are independent of its first, and its mask follows both") {
+TEST_CASE("a target that is made between two crops stays aligned with its image") {
   Folder folder;
-  const Tensor ramp = Tensor::of<std::uint8_t>({0, 1, 2, 3}).reshape({1, 4});
-  const Dataset data = folder.write(std::vector<TensorMap>(3200, {{"x", ramp}, {"mask", ramp}}));
-  LoaderOptions options{.batch_size = 3200};
-  for (const std::int64_t width : {3, 2}) {
-    for (const char* field : {"x", "mask"})
-      options.stages.push_back(stages::image(
-          field, {.crop = stages::Size{1, width}, .flip = 0.5, .draws = "draws" + std::to_string(width)}));
-  }
-  const Batch batch = epoch_of(data, options)[0];
-  CHECK(batch.tensor("x") == batch.tensor("mask"));
-  const auto outcome = [&](const char* name, int row) {
-    const auto draw = batch.tensor(name)[row].values<std::int64_t>();
-    return 2 * draw[1] + draw[2];
-  };
-  std::array<int, 16> counts{};
-  for (int row = 0; row < 3200; ++row) ++counts.at(4 * outcome("draws3", row) + outcome("draws2", row));
-  for (const int count : counts) CHECK(std::abs(count - 200) < 60);
+  const Dataset data = images(folder, DType::uint8, std::vector<Shape>(50, {8, 8, 3}));
+  const Stage copy{"copy", [](Batch& batch) { batch.set("y", batch.tensor("x")); }};
+  const Batch batch =
+      epoch_of(data, {.batch_size = 50,
+                      .stages = {stages::random_crop("x", {6, 6}), copy, stages::random_crop("x", {4, 4}),
+                                 stages::random_crop("y", {4, 4})}})[0];
+  CHECK(batch.tensor("x") == batch.tensor("y"));
 }
 
 TEST_CASE("a stage knows the layout that an earlier one left, even where the shape does not show it") {

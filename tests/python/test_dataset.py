@@ -140,6 +140,8 @@ def test_a_view_reads_only_the_fields_that_are_used(write, tmp_path):
         (lambda data: data.take({1, 2}), "list of integers, not a set"),
         (lambda data: data[data["text"] == "row 3"], r"compare np\.array"),
         (lambda data: data.batch([0], pad={"tokens": None}), "pad cannot be.*needs a number"),
+        (lambda data: data.view(True), "True is no row"),
+        (lambda data: data.split({0.25: 1, 0.75: 2}), "each part, not a dict"),
         (lambda data: data.batch([0], pad=0), "pad cannot be 0; it is a dict"),
         (lambda data: data.batch([0], flat="tokens"), "flat cannot be.*it is a list"),
         (lambda data: stoker.Loader(data, weights=1), "weights needs.*each row"),

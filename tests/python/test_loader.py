@@ -63,6 +63,15 @@ def test_examples_and_tensors_are_of_what_the_batch_holds_now(data, options):
     assert (batch.tensor("label").tolist(), batch.examples("new")) == ([50, 60], [7, 8])
 
 
+def test_views_stack_as_stored_until_their_list_is_changed(data):
+    batch = data.batch([0, 1], collate="views", pad={"tokens": 0})
+    assert batch.tensor("tokens").tolist() == [[1, 0], [2, 3]]
+    batch["label"][0] = np.int64(9)
+    assert batch.tensor("label").tolist() == [9, 1]
+    with pytest.raises(stoker.Error, match="Set `pad`"):
+        data[[0, 7]].tensor("tokens")
+
+
 def test_a_mixture_takes_iterators(data):
     mixture = stoker.Mixture((data.take([row]) for row in range(2)), iter([1, 1]))
     assert sorted(labels(stoker.Loader(mixture))) == [0, 1]

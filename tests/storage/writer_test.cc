@@ -173,6 +173,19 @@ TEST_CASE_METHOD(Destination, "a writer whose folder has gone leaves alone what 
   CHECK(ids_in(path) == counting(100, 110));
 }
 
+TEST_CASE_METHOD(Destination, "a shard that was being compressed when its folder went is not written") {
+  Writer stale(path, {.compress = Codec::zstd, .threads = 1});
+  stale.append({{"x", Tensor::zeros(DType::uint8, {1 << 20})}});
+  bool has_moved = false;
+  const InterruptScope scope([&] {
+    if (std::exchange(has_moved, true)) return;
+    fs::rename(path, folder.path / "moved");
+    fs::create_directory(path);
+  });
+  check_error(ErrorCode::replaced, {path}, [&] { stale.commit(); });
+  CHECK(fs::is_empty(path));
+}
+
 TEST_CASE_METHOD(Destination, "a destination that is taken is refused, and stays as it was") {
   const Mode mode = GENERATE(Mode::create, Mode::append, Mode::overwrite);
   const auto write = [&] { write_ids(path, 0, 5, mode); };

@@ -79,6 +79,8 @@ def test_a_hugging_face_transform_and_choice_of_columns_apply(write):
 def test_a_frame_as_one_field_is_never_cast(write):
     with pytest.raises(stoker.Error, match="one dtype"):
         write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [0.5]})})
+    with pytest.raises(stoker.Error, match="one dtype"):
+        write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [0.5]}, dtype="category")})
     with pytest.raises(stoker.Error, match="structs"):
         write({"x": polars.Series([{"a": 2**53 + 1, "b": 0.5}])})
     assert write({"x": pandas.DataFrame({"a": [2**53 + 1], "b": [5]})})[0]["x"].tolist() == [2**53 + 1, 5]
