@@ -24,6 +24,11 @@ namespace {
 template <typename T>
 concept Half = std::same_as<T, Float16> || std::same_as<T, Bfloat16>;
 
+// Any byte but 0 is true.
+struct Truth {
+  std::uint8_t byte;
+};
+
 // Rounds towards zero, and then sets the last bit if that lost any. Rounding such a value again, to at least two bits
 // fewer, gives what rounding once would.
 float rounded_to_odd(double value) {
@@ -35,7 +40,9 @@ float rounded_to_odd(double value) {
 // NOLINTBEGIN(bugprone-signed-char-misuse): int8 is a number.
 template <typename To, typename From>
 To converted(From value, unsigned& misfits) {
-  if constexpr (Half<From>) {
+  if constexpr (std::same_as<From, Truth>) {
+    return converted<To>(std::uint8_t{value.byte != 0}, misfits);
+  } else if constexpr (Half<From>) {
     return converted<To>(static_cast<float>(value), misfits);
   } else if constexpr (Half<To>) {
     constexpr bool kFitsFloat = std::numeric_limits<From>::digits <= std::numeric_limits<float>::digits;
@@ -107,12 +114,13 @@ bool convert_quickly(DType from, const std::byte* in, DType to, std::byte* out, 
     }
     return true;
   }
-  return with_common_type(from == DType::boolean ? DType::uint8 : from, [&]<typename From>(From) {
+  const auto from_type = [&]<typename From>(From) {
     const auto loop = [&]<typename To>(To) {
       return vectorized([=] { return convert_all<From, To>(in, out, count); });
     };
     return to == DType::boolean ? loop(bool{}) : with_common_type(to, loop);
-  });
+  };
+  return from == DType::boolean ? from_type(Truth{}) : with_common_type(from, from_type);
 }
 
 // Whether the floating dtype `to` surely holds each of these integers.

@@ -35,7 +35,7 @@ def as_numpy(value: Any) -> Array:
         raise Error("a masked array would lose its mask; write its data and its mask as two fields", "mismatch")
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
         return _from_torch(value)
-    if is_array(value) and (_is_frame(value) or _library(value) in _TABLE_LIBRARIES):
+    if is_array(value) and (is_frame(value) or _library(value) in _TABLE_LIBRARIES):
         return _from_table_library(value)
     array = np.asarray(value)
     if array.dtype == object and not is_array(value):
@@ -47,14 +47,14 @@ def _library(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
-def _is_frame(value: object) -> bool:
+def is_frame(value: object) -> bool:
     return hasattr(value, "columns") and getattr(value, "ndim", 2) == 2
 
 
 def _column_types(value: Any) -> set[str]:
     if _library(value) == "pyarrow":
         return set(map(str, value.schema.types if hasattr(value, "schema") else [value.type]))
-    types = getattr(value, "dtypes", ()) if _is_frame(value) else [value.dtype]
+    types = getattr(value, "dtypes", ()) if is_frame(value) else [value.dtype]
     return {str(kind.categories.dtype if str(kind) == "category" else kind) for kind in types}
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-from stoker import _native
+from stoker import _native, tables
 from stoker.arrays import Array, as_numpy, is_array, snapshot
 from stoker.dataset import Dataset, Path, open
 from stoker.errors import Error
@@ -74,16 +74,28 @@ class Writer:
     def _extend(self, data: Any, may_commit: bool) -> None:
         if isinstance(data, Dataset):
             self._native.append_dataset(data._native)
-        elif _is_hugging_face(data):  # Its own Arrow stream ignores its transform and its choice of columns.
+        elif tables.is_hugging_face(data):  # Its own Arrow stream ignores its transform and its choice of columns.
             self._append_hugging_face(data)
         elif hasattr(data, "__arrow_c_stream__"):
-            self._native.append_arrow(_with_plain_index(data).__arrow_c_stream__())
+            self._native.append_arrow(self._exportable(data).__arrow_c_stream__())
         elif isinstance(data, Mapping):
             self._append_mapping(data, may_commit)
         elif is_array(data) or isinstance(data, str | bytes | os.PathLike):
             raise Error(f'{self._path}: give an array a name, as in {{"x": array}}; for files, use stoker.pack')
-        else:
+        elif isinstance(data, Iterable):
             self._append_items(data)
+        elif hasattr(data, "__len__") and hasattr(data, "__getitem__"):  # It need not raise IndexError at its end.
+            self._append_items(data[row] for row in range(len(data)))
+        else:
+            raise Error(
+                f"{self._path}: a {type(data).__name__} gives no rows; write its batches, "
+                "as from iter_batches(), to_batches() or collect_batches()"
+            )
+
+    def _exportable(self, table: Any) -> Any:
+        if refused := tables.unexportable_column(table):
+            raise self._misfit(*refused)
+        return tables.with_plain_index(table)
 
     def _append_items(self, items: Iterable[Any]) -> None:
         for item in items:
@@ -101,10 +113,17 @@ class Writer:
             return
         if chosen and not chosen["output_all_columns"]:
             data = data.select_columns(chosen["columns"])
-        if hasattr(data, "__arrow_c_stream__"):
-            self._native.append_arrow(data.__arrow_c_stream__())
-        else:
-            self._append_items(data.with_format("arrow").iter(batch_size=1024))
+        pyarrow = sys.modules["pyarrow"]
+        try:
+            if tables.may_refer_to_files(data):
+                self._append_items(tables.batches_with_files(data))
+            elif hasattr(data, "__arrow_c_stream__"):
+                self._native.append_arrow(data.__arrow_c_stream__())
+            else:
+                self._append_items(data.with_format("arrow").iter(batch_size=1024))
+        except (pyarrow.ArrowInvalid, pyarrow.ArrowTypeError) as error:
+            cause = f"Hugging Face cannot make tables of these rows; write iter(data) instead: {error}"
+            raise Error(f"{self._path}: {cause}", "mismatch") from error
 
     def _append_mapping(self, data: Mapping[str, Any], may_commit: bool) -> None:
         columns = self._flattened(data)
@@ -239,22 +258,6 @@ class Writer:
         return f"<Writer {self._path!r}, {state}>"
 
 
-def _is_hugging_face(data: Any) -> bool:
-    return hasattr(data, "with_format") and any(kind.__module__.startswith("datasets.") for kind in type(data).__mro__)
-
-
-def _with_plain_index(table: Any) -> Any:
-    """pandas exports any index but a range, so it would keep a filtered frame's row numbers, and drop some ids."""
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(table, pandas.DataFrame) or table.index.dtype.kind != "i":
-        return table
-    if table.index.name is None:
-        return table.reset_index(drop=True)
-    if not isinstance(table.index, pandas.RangeIndex) or table.index.name in table.columns:
-        return table
-    return table.set_axis(pandas.Index(table.index.to_numpy(), name=table.index.name))
-
-
 def write(
     path: Path,
     data: Any,
@@ -271,7 +274,7 @@ def write(
 
     `data` is one of:
     - a dict from names to arrays, tensors, lists or iterators, whose first dimension counts the rows;
-    - an iterable of rows, each a dict, or of Arrow record batches;
+    - an iterable of rows, each a dict, or of Arrow record batches; or a torch dataset of such rows;
     - anything that streams Arrow, such as a table of pyarrow, pandas or Polars, or a Hugging Face dataset;
     - a Stoker dataset or view.
     """

@@ -102,6 +102,11 @@ TEST_CASE("cast rounds a double only once, on either side of each tie") {
     CHECK_THROWS_WITH(cast(Tensor::of({std::nan("")}), whole), ContainsSubstring("does not fit"));
 }
 
+TEST_CASE("cast makes 1 of any true byte") {
+  const Tensor bytes = Tensor::of<std::uint8_t>({0, 1, 255});
+  CHECK(Caster()(Tensor(DType::boolean, {3}, bytes.bytes()), DType::float32) == Tensor::of({0.F, 1.F, 1.F}));
+}
+
 TEST_CASE("cast never drops an imaginary part") {
   const Caster cast;
   const Tensor value = Tensor::of({std::complex(1.F, 2.F)});

@@ -199,7 +199,8 @@ def test_a_lone_column_keeps_its_null_categories_and_its_tensors(write):
     data = write({"kind": kinds, "whole": tensors, "chunks": pa.chunked_array([tensors[:1], tensors[1:]])})
     assert data["kind"] == ["cat", None, "dog"]
     assert data["whole"].tolist() == data["chunks"].tolist() == images.tolist()
-    masks = pa.array([[True, False] * 3], pa.fixed_shape_tensor(pa.bool_(), [1, 2, 3], permutation=[2, 0, 1]))
+    kind = pa.fixed_shape_tensor(pa.bool_(), [1, 2, 3], permutation=[2, 0, 1])
+    masks = kind.wrap_array(pa.array([[True, False] * 3], kind.storage_type))
     assert write({"x": masks})["x"].tolist() == write(pa.table({"x": masks}))["x"].tolist()
 
 

@@ -110,6 +110,32 @@ def test_lists_of_numpy_scalars_keep_their_dtype(write):
         assert (stored.dtype, stored.tolist()) == (np.int16, rows.tolist())
 
 
+def test_a_true_byte_is_stored_as_one(write):
+    masks = np.array([[0, 255], [2, 1]], np.uint8)
+    data = write({"x": masks.view(bool), "y": [None, masks[0].view(bool)]})
+    assert (data["x"].view(np.uint8).tolist(), data[1]["y"].view(np.uint8).tolist()) == ([[0, 1], [1, 1]], [0, 1])
+    assert write({"x": masks.view(bool)}).fingerprint == write({"x": masks > 0}).fingerprint
+    assert masks[0, 1] == 255
+
+
+def test_a_map_style_dataset_gives_as_many_rows_as_its_length(write):
+    class First:
+        def __init__(self, rows):
+            self.rows = rows
+
+        def __len__(self):
+            return self.rows
+
+        def __getitem__(self, row):
+            return {"x": range(5)[row]}
+
+    assert write(First(3))["x"].tolist() == [0, 1, 2]
+    with pytest.raises(IndexError):
+        write(First(6))
+    with pytest.raises(stoker.Error, match="object gives no rows"):
+        write(object())
+
+
 def test_merge_says_that_it_takes_paths(tmp_path, data):
     with pytest.raises(stoker.Error, match="paths"):
         stoker.merge([data], tmp_path / "merged")

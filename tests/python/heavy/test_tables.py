@@ -101,3 +101,28 @@ def test_a_hugging_face_dataset_keeps_its_class_names_when_empty_or_recast(write
     assert write(labels("a", "b").filter(lambda row: False)).schema == write(labels("a", "b")).schema
     recast = labels("a", "b").to_iterable_dataset().cast_column("y", datasets.ClassLabel(names=["p", "q"]))
     assert json.loads(write(recast).metadata["huggingface"])["info"]["features"]["y"]["names"] == ["p", "q"]
+
+
+def test_hugging_face_images_that_are_files_are_stored(write, tmp_path):
+    (tmp_path / "cat.png").write_bytes(b"pixels")
+    features = datasets.Features(image=datasets.Image(), label=datasets.ClassLabel(names=["cat"]))
+    source = datasets.Dataset.from_dict({"image": [str(tmp_path / "cat.png"), None], "label": [0, 0]}, features)
+    for data in (write(source), write(source.to_iterable_dataset())):
+        assert data["image.bytes"] == [b"pixels", None]
+        assert b'"cat"' in data.metadata["huggingface"]
+    assert "label" in write(source.select([])).schema
+
+
+def test_a_hugging_face_stream_that_makes_no_tables_says_what_does(write):
+    source = datasets.IterableDataset.from_generator(lambda: iter([{"y": None}, {"y": "s"}]))
+    with pytest.raises(stoker.Error, match=r"iter\(data\)"):
+        write(source)
+    assert write(iter(source))["y"] == [None, "s"]
+
+
+@pytest.mark.parametrize(
+    "frame", [polars.DataFrame({"x": [object()]}), pandas.DataFrame({"x": pandas.period_range("2020", periods=2)})]
+)
+def test_objects_and_periods_are_refused(write, frame):
+    with pytest.raises(stoker.Error, match=r"'x'.*cannot be stored"):
+        write(frame)
