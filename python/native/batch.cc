@@ -75,6 +75,12 @@ bool is_stored_list(const Rows& rows, std::string_view name, nb::handle values) 
   return entry != rows.batch.entries().end() && !entry->tensor.defined();
 }
 
+bool holds_same_memory(const Batch& batch, std::string_view name, const Tensor& tensor) {
+  return std::ranges::any_of(batch.entries(), [&](const Batch::Entry& entry) {
+    return entry.name == name && entry.tensor.bytes().data() == tensor.bytes().data() && entry.tensor == tensor;
+  });
+}
+
 // These two take what the dict holds now, which the program or a stage may have put there. None if it holds nothing.
 nb::object stacked(const Rows& rows, std::string_view name, std::optional<nb::list> values) {
   if (!values || is_stored_list(rows, name, *values)) return tensor_of<&Batch::tensor>(rows, name);
@@ -85,7 +91,9 @@ nb::object stacked(const Rows& rows, std::string_view name, std::optional<nb::li
 
 nb::list unstacked(const Rows& rows, std::string_view name, nb::handle array) {
   Batch batch = rows.batch;
-  if (!array.is_none()) batch.set(name, to_tensor(array));
+  // JAX hands the batch's own memory back as read-only, which would cost a copy.
+  if (const Tensor held = to_tensor(array); held.defined() && !holds_same_memory(batch, name, held))
+    batch.set(name, held);
   const std::vector<Tensor> examples = without_gil([&] { return examples_of(batch, name, rows.views); });
   return nb::cast<Framework&>(rows.framework).convert(name, examples);
 }
