@@ -16,6 +16,9 @@ Array = NDArray[Any]
 
 _TABLE_LIBRARIES = ("pyarrow", "pandas", "polars")
 _NUMPY_SCALARS = np.number, np.bool_
+_LOST_NULLS = (
+    "NumPy would turn its nulls into NaN; to keep them, write a whole table or data frame, or a list with None"
+)
 
 
 def is_array(value: object) -> bool:
@@ -69,18 +72,21 @@ def _from_table_library(value: Any) -> Array:
     if hasattr(value, "num_chunks") and (is_dictionary or kind.startswith("extension<arrow.fixed_shape_tensor")):
         value = value.combine_chunks()
     if hasattr(value, "to_numpy_ndarray"):
-        elements = value.storage.flatten()
-        if not value.null_count and not elements.null_count:
-            stored = np.asarray(elements).reshape(len(value), *value.type.shape)  # That method refuses booleans.
-            return stored.transpose(0, *(axis + 1 for axis in value.type.permutation or range(stored.ndim - 1)))
-    else:
-        array = np.asarray(value)
-        if not ((_holds_nan(array) or (is_dictionary and array.ndim == 2)) and _holds_null(value)):
-            return array
-    raise Error(
-        "NumPy would turn its nulls into NaN; to keep them, write a whole table or data frame, or a list with None",
-        "mismatch",
-    )
+        return _from_arrow_tensors(value)
+    array = np.asarray(value)
+    may_hide_nulls = _holds_nan(array) or (is_dictionary and array.ndim == 2)
+    if may_hide_nulls and _holds_null(value):
+        raise Error(_LOST_NULLS, "mismatch")
+    return array
+
+
+def _from_arrow_tensors(tensors: Any) -> Array:
+    """pyarrow's own `to_numpy_ndarray` refuses booleans."""
+    elements = tensors.storage.flatten()
+    if tensors.null_count or elements.null_count:
+        raise Error(_LOST_NULLS, "mismatch")
+    stored = np.asarray(elements).reshape(len(tensors), *tensors.type.shape)
+    return stored.transpose(0, *(axis + 1 for axis in tensors.type.permutation or range(stored.ndim - 1)))
 
 
 def _holds_nan(value: Any) -> bool:

@@ -185,7 +185,12 @@ def test_nulls_in_a_lone_array_never_become_nan(write, column):
 
 @pytest.mark.parametrize(
     "column",
-    [pa.table({"a": [2**62 + 1], "b": [0.5]}), pa.record_batch({"a": [1], "b": [0.5]}), pa.array([[{"a": 1}]])],
+    [
+        pa.table({"a": [2**62 + 1], "b": [0.5]}),
+        pa.record_batch({"a": [1], "b": [0.5]}),
+        pa.array([[{"a": 1}]]),
+        pa.array([{"a": 1}, {"a": None}]),
+    ],
 )
 def test_a_lone_table_or_struct_is_never_cast(write, column):
     with pytest.raises(stoker.Error, match=r"'x'.*NumPy would (cast|lose)"):
