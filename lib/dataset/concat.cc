@@ -34,43 +34,34 @@ class ConcatTable final : public Table {
         boundaries_(std::move(boundaries)),
         listed_(this->schema().size()),
         whole_digests_(this->schema().size()),
-        mean_bytes_(this->schema().size()) {
+        mean_bytes_(this->schema().size()),
+        has_slots_(this->schema().size(), true) {
     for (const Part& part : parts_) {
       join_depth_ = std::max(join_depth_, part.table->join_depth() + 1);
-      for (std::size_t field = 0; field < mean_bytes_.size(); ++field)
+      for (std::size_t field = 0; field < mean_bytes_.size(); ++field) {
         mean_bytes_[field] += part.table->mean_bytes(part.fields[field]) * static_cast<double>(part.table->size());
+        if (!part.table->has_slots(part.fields[field])) has_slots_[field] = false;
+      }
     }
     for (double& bytes : mean_bytes_) bytes /= static_cast<double>(std::max<std::int64_t>(size(), 1));
   }
 
   void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
                    Pins& pins) const override {
-    // A counting sort by part, so that each is asked once.
-    std::vector<std::size_t> ends(parts_.size());
-    for (const std::int64_t row : rows) ++ends[boundaries_.find(row)];
-    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), std::size_t{0});
-    std::vector<std::int64_t> their_rows(rows.size());
-    std::vector<std::size_t> places(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const std::size_t part = boundaries_.find(rows[i]);
-      const std::size_t sorted = ends[part]++;
-      their_rows[sorted] = rows[i] - boundaries_.start(part);
-      places[sorted] = i;
+    // Asking a part costs as much as finding this many values one by one.
+    constexpr std::size_t kValuesForPart = 16;
+    const bool are_few = rows.size() * fields.size() < kValuesForPart * parts_.size();
+    if (are_few && std::ranges::all_of(fields, [&](std::size_t field) { return has_slots(field); })) {
+      locate_by_row(rows, fields, out, pins);
+    } else {
+      locate_by_part(rows, fields, out, pins);
     }
+  }
 
-    for (std::size_t f = 0; f < fields.size(); ++f) out[f].reset(schema()[fields[f]], rows.size());
-    std::vector<std::size_t> their_fields(fields.size());
-    std::vector<Cells> found(fields.size());
-    for (std::size_t f = 0; f < fields.size(); ++f) found[f].for_planning = out[f].for_planning;
-    for (std::size_t p = 0, first = 0; p < parts_.size(); first = ends[p++]) {
-      if (ends[p] == first) continue;
-      const Part& part = parts_[p];
-      std::ranges::transform(fields, their_fields.begin(), [&](std::size_t field) { return part.fields[field]; });
-      part.table->locate(std::span(their_rows).subspan(first, ends[p] - first), their_fields, found, pins);
-      for (std::size_t f = 0; f < fields.size(); ++f) {
-        scatter(part.table->schema()[their_fields[f]], found[f], &places[first], out[f]);
-      }
-    }
+  bool has_slots(std::size_t field) const override { return has_slots_[field]; }
+  Slot slot(std::int64_t row, std::size_t field, Pins& pins) const override {
+    const std::size_t p = boundaries_.find(row);
+    return parts_[p].table->slot(row - boundaries_.start(p), parts_[p].fields[field], pins);
   }
 
   Cell locate_run(std::int64_t first, std::int64_t count, std::size_t field, Pins& pins) const override {
@@ -117,6 +108,45 @@ class ConcatTable final : public Table {
   double mean_bytes(std::size_t field) const override { return mean_bytes_[field]; }
 
  private:
+  void locate_by_row(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                     Pins& pins) const {
+    std::vector<Slot> slots(rows.size());
+    for (std::size_t f = 0; f < fields.size(); ++f) {
+      std::ranges::transform(rows, slots.begin(), [&](std::int64_t row) { return slot(row, fields[f], pins); });
+      locate_slots(schema()[fields[f]], rows.size(), [&](std::size_t i) { return slots[i]; }, out[f]);
+    }
+  }
+
+  void locate_by_part(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
+                      Pins& pins) const {
+    // A counting sort by part, so that each is asked once.
+    std::vector<std::size_t> ends(parts_.size());
+    for (const std::int64_t row : rows) ++ends[boundaries_.find(row)];
+    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), std::size_t{0});
+    std::vector<std::int64_t> their_rows(rows.size());
+    std::vector<std::size_t> places(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::size_t part = boundaries_.find(rows[i]);
+      const std::size_t sorted = ends[part]++;
+      their_rows[sorted] = rows[i] - boundaries_.start(part);
+      places[sorted] = i;
+    }
+
+    for (std::size_t f = 0; f < fields.size(); ++f) out[f].reset(schema()[fields[f]], rows.size());
+    std::vector<std::size_t> their_fields(fields.size());
+    std::vector<Cells> found(fields.size());
+    for (std::size_t f = 0; f < fields.size(); ++f) found[f].for_planning = out[f].for_planning;
+    for (std::size_t p = 0, first = 0; p < parts_.size(); first = ends[p++]) {
+      if (ends[p] == first) continue;
+      const Part& part = parts_[p];
+      std::ranges::transform(fields, their_fields.begin(), [&](std::size_t field) { return part.fields[field]; });
+      part.table->locate(std::span(their_rows).subspan(first, ends[p] - first), their_fields, found, pins);
+      for (std::size_t f = 0; f < fields.size(); ++f) {
+        scatter(part.table->schema()[their_fields[f]], found[f], &places[first], out[f]);
+      }
+    }
+  }
+
   // One for each part, or none unless all that have rows have arrays.
   std::vector<Route> routes_of_parts(std::size_t field, const auto& route_of) const {
     // Neither repeating a dataset nor joining one part at a time may take much memory.
@@ -172,6 +202,7 @@ class ConcatTable final : public Table {
   // These are kept, since a table that is repeated at several levels would be asked exponentially often.
   mutable std::vector<std::atomic<std::uint64_t>> whole_digests_;  // 0 until known.
   std::vector<double> mean_bytes_;
+  std::vector<bool> has_slots_;
 };
 
 }  // namespace

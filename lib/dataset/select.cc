@@ -32,6 +32,10 @@ class FieldsTable final : public Table {
   Cell locate_run(std::int64_t first, std::int64_t count, std::size_t field, Pins& pins) const override {
     return sources_[field].table->locate_run(first, count, sources_[field].field, pins);
   }
+  bool has_slots(std::size_t field) const override { return sources_[field].table->has_slots(sources_[field].field); }
+  Slot slot(std::int64_t row, std::size_t field, Pins& pins) const override {
+    return sources_[field].table->slot(row, sources_[field].field, pins);
+  }
   Runs find_runs(std::size_t field) const override {
     const RowArrays* theirs = sources_[field].table->arrays(sources_[field].field);
     return theirs != nullptr ? theirs->runs() : Runs();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "lib/dataset/slot.h"
 #include "lib/dataset/snapshot.h"
 #include "lib/dataset/table.h"
 #include "lib/storage/boundaries.h"
@@ -8,7 +9,6 @@
 #include "lib/storage/file.h"
 #include "lib/storage/shard_cache.h"
 #include "lib/tensor/message.h"
-#include "lib/tensor/prefetch.h"
 #include "stoker/dataset.h"
 
 namespace stoker {
@@ -36,13 +36,17 @@ class StoredTable final : public Table {
 
   void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
                    Pins& pins) const override {
-    thread_local std::vector<Place> places;
-    find_places(rows, places, pins);
+    thread_local std::vector<ShardRow> found;
+    found.resize(rows.size());
+    std::ranges::transform(rows, found.begin(), [&](std::int64_t row) { return find(row, pins); });
     for (std::size_t f = 0; f < fields.size(); ++f) {
-      out[f].reset(schema()[fields[f]], rows.size());
-      locate_at(places, fields[f], out[f]);
+      const auto slot_of = [first = found.data(), field = fields[f]](std::size_t i) { return first[i].slot(field); };
+      locate_slots(schema()[fields[f]], rows.size(), slot_of, out[f]);
     }
   }
+
+  bool has_slots(std::size_t /*field*/) const override { return true; }
+  Slot slot(std::int64_t row, std::size_t field, Pins& pins) const override { return find(row, pins).slot(field); }
 
   Cell locate_run(std::int64_t first, std::int64_t count, std::size_t field, Pins& pins) const override {
     const std::size_t ordinal = boundaries_.find(first);
@@ -85,7 +89,9 @@ class StoredTable final : public Table {
   }
 
  private:
-  struct Place {
+  struct ShardRow {
+    Slot slot(std::size_t field) const { return {shard->column(field), row}; }
+
     const Shard* shard;
     std::int64_t row;
   };
@@ -96,43 +102,9 @@ class StoredTable final : public Table {
     return column != nullptr ? column->checked_array() : nullptr;
   }
 
-  void find_places(std::span<const std::int64_t> rows, std::vector<Place>& places, Pins& pins) const {
-    places.resize(rows.size());
-    std::ranges::transform(rows, places.begin(), [&](std::int64_t row) {
-      const std::size_t ordinal = boundaries_.find(row);
-      return Place{&shards_.get(ordinal, pins), row - boundaries_.start(ordinal)};
-    });
-  }
-
-  void locate_at(std::span<const Place> places, std::size_t field, Cells& out) const {
-    Cell* cell = out.cells.data();
-    std::int64_t* dims = out.dims.empty() ? nullptr : out.dims.data();
-    const std::size_t rank = dims == nullptr ? 0 : schema()[field].shape.rank();
-    const auto fetch_index = [&](const Place& place) {
-      const ShardColumn* column = place.shard->column(field);
-      if (column != nullptr) out.for_planning ? column->will_need_tables() : column->prefetch_record(place.row);
-    };
-    // The disk is asked for all at once. Memory is asked a little ahead, so that the work on each row hides its wait.
-    constexpr std::size_t kRowsAhead = 16;
-    auto later = places.begin() +
-                 static_cast<std::ptrdiff_t>(out.for_planning ? places.size() : std::min(kRowsAhead, places.size()));
-    std::for_each(places.begin(), later, fetch_index);
-    const bool is_of_one_size = rank == 0 && !is_text(schema()[field].dtype);  // Or the test below would mispredict.
-    bool settled = true;
-    for (const Place& place : places) {
-      if (later != places.end()) fetch_index(*later++);
-      const ShardColumn* column = place.shard->column(field);
-      *cell = column != nullptr ? column->locate(place.row, dims) : Cell{};
-      if (out.for_planning) {
-        if (cell->size > 0) cell->source = column;
-      } else if (is_of_one_size && cell->size <= kCacheLine) {
-        prefetch(cell->data);
-      }
-      settled &= cell->source == nullptr;
-      ++cell;
-      dims += rank;
-    }
-    out.settled = settled;
+  ShardRow find(std::int64_t row, Pins& pins) const {
+    const std::size_t ordinal = boundaries_.find(row);
+    return {&shards_.get(ordinal, pins), row - boundaries_.start(ordinal)};
   }
 
   Manifest manifest_;

@@ -8,12 +8,13 @@
 
 #include "lib/dataset/row_arrays.h"
 #include "lib/dataset/row_list.h"
+#include "lib/dataset/slot.h"
 #include "lib/storage/cell.h"
 #include "stoker/schema.h"
 
 namespace stoker {
 
-// What a Dataset is inside: stored rows, or a view of other tables. Immutable, and called once a batch.
+// What a Dataset is inside: stored rows, or a view of other tables. Immutable, and mostly called once a batch.
 // A field is its index in the schema.
 class Table {
  public:
@@ -48,6 +49,9 @@ class Table {
   virtual Cell locate_run(std::int64_t /*first*/, std::int64_t /*count*/, std::size_t /*field*/, Pins& /*pins*/) const {
     return {};
   }
+  // Whether each of the field's values is one stored value. Only then may `slot` be asked, which is for lone rows.
+  virtual bool has_slots(std::size_t /*field*/) const { return false; }
+  virtual Slot slot(std::int64_t /*row*/, std::size_t /*field*/, Pins& /*pins*/) const { std::unreachable(); }
   // Null until the field is plain, of one size and all checked. It lives as long as the table.
   const RowArrays* arrays(std::size_t field) const;
   // Empty until the fields under it have arrays. It is asked for each batch, and the first may take a step a row.

@@ -32,6 +32,7 @@ class RowsTable : public Table {
       : Table(size, source->schema(), source->metadata()), source_(std::move(source)), step_(step) {}
 
   std::vector<Origin> origins(std::size_t field) const final { return {{source_.get(), field}}; }
+  bool has_slots(std::size_t field) const final { return source_->has_slots(field); }
   double mean_bytes(std::size_t field) const final { return source_->mean_bytes(field); }
 
  protected:
@@ -61,6 +62,9 @@ class SliceTable final : public RowsTable {
   Cell locate_run(std::int64_t first, std::int64_t count, std::size_t field, Pins& pins) const override {
     return slice_.step == 1 ? source().locate_run(slice_.first + first, count, field, pins) : Cell{};
   }
+  Slot slot(std::int64_t row, std::size_t field, Pins& pins) const override {
+    return source().slot(slice_.first + row * slice_.step, field, pins);
+  }
 
  private:
   void locate_each(std::span<const std::int64_t> rows, std::span<const std::size_t> fields, std::span<Cells> out,
@@ -87,6 +91,10 @@ class ListTable final : public RowsTable {
 
   std::uint64_t digest(std::size_t field, std::int64_t rows) const override {
     return rows == 0 ? 0 : derive_digest(source().digest(field, end_), message("first ", rows, " of list ", hash_));
+  }
+  Slot slot(std::int64_t row, std::size_t field, Pins& pins) const override {
+    list_.look_up({&row, 1}, {&row, 1});
+    return source().slot(row, field, pins);
   }
   Route route(std::size_t field) const override {
     const Route theirs = source().route(field);

@@ -1,7 +1,11 @@
 #include "lib/order/sequence.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
+#include <tuple>
+#include <utility>
 
 #include "lib/order/permutation.h"
 #include "lib/order/random.h"
@@ -26,10 +30,20 @@ class GlobalShuffle final : public Sequence {
     to_rows_of({}, epoch, positions);
   }
   void to_rows_of(IndexedArray next, std::int64_t epoch, std::span<std::int64_t> positions) const override {
-    Permutation(rows_, key_for(seed_, Purpose::shuffle, epoch)).apply(positions, next);
+    permutation(epoch).apply(positions, next);
   }
 
  private:
+  // A mixture asks each source for a few rows, which take less time than its keys do. So each thread keeps some.
+  const Permutation& permutation(std::int64_t epoch) const {
+    using Key = std::tuple<std::uint64_t, std::int64_t, std::int64_t>;
+    thread_local std::array<std::optional<std::pair<Key, Permutation>>, 128> kept;
+    auto& entry = kept[seed_ % kept.size()];
+    const Key key{seed_, rows_, epoch};
+    if (!entry || entry->first != key) entry.emplace(key, Permutation(rows_, key_for(seed_, Purpose::shuffle, epoch)));
+    return entry->second;
+  }
+
   std::int64_t rows_;
   std::uint64_t seed_;
 };

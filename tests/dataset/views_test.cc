@@ -83,6 +83,32 @@ TEST_CASE("views compose, by row and through a loader") {
   }
 }
 
+TEST_CASE("a join of unlike parts gives their values, whether a batch has few rows of each or many") {
+  Folder folder;
+  const Dataset ragged = folder.numbered(60, 0, {.shard_size = 2000});
+  std::vector<TensorMap> rows;
+  for (std::int64_t id = 0; id < 60; ++id) rows.push_back({{"tokens", tokens_of(7)}, {"id", Tensor::scalar(id)}});
+  const Dataset fixed = folder.write(rows);
+  for (std::size_t row = 0; row < 40; ++row) rows[row] = {{"id", rows[row]["id"]}};
+  const Dataset optional = folder.write(rows, {.shard_size = 200});
+  const Dataset windows = Dataset::zip({ragged.select({"id"}), ragged.windows("tokens", 5).take(Slice{0, 60})});
+
+  for (const Dataset& last : {ragged.take(Slice{59, 30, -2}), windows}) {
+    const std::vector parts{ragged, fixed, optional, last};
+    std::vector<TensorMap> expected;
+    for (const Dataset& part : parts) expected.append_range(part);
+    for (const std::int64_t size : {3, 150}) {
+      for (const Batch& batch : epoch_of(Dataset::concat(parts), {.batch_size = size, .shuffle = Shuffle::global})) {
+        for (std::size_t row = 0; row < batch.size(); ++row) {
+          const TensorMap& own = expected[batch.indices()[row]];
+          REQUIRE(batch[row].size() == own.size());
+          for (const auto& [name, value] : own) REQUIRE(batch[row][name] == value);
+        }
+      }
+    }
+  }
+}
+
 TEST_CASE("a split deals every row to one part, by its seed") {
   Folder folder;
   const Dataset data = folder.numbered(101);
