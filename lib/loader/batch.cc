@@ -76,7 +76,7 @@ class BatchExamples final : public ExampleSource {
   BatchExamples(const std::shared_ptr<BatchData>& batch, std::size_t entry)
       : stored_(batch->stored[entry]), stacked_(batch->entries[entry].tensor), batch_(batch) {
     const auto rows = std::ssize(batch->rows);
-    if (stored_.replaced && (stacked_.shape().rank() == 0 || stacked_.shape()[0] != rows)) {
+    if (stored_.replaced && stacked_.defined() && (stacked_.shape().rank() == 0 || stacked_.shape()[0] != rows)) {
       fail(ErrorCode::mismatch, "field ", in_quotes(batch->entries[entry].name), " has the shape ", stacked_.shape(),
            ", which is not an example for each of ", rows, " rows");
     }
@@ -86,6 +86,7 @@ class BatchExamples final : public ExampleSource {
 
   [[gnu::flatten]] Tensor example(std::size_t index) const override {
     if (stacked_.defined()) return part_of_stacked(index);
+    if (stored_.given) return given(index);
     // Views were not touched when the batch was made, and most consumers take them in order.
     constexpr std::size_t kRowsAhead = 8;
     const std::vector<Cell>& cells = stored_.cells.cells;
@@ -100,6 +101,8 @@ class BatchExamples final : public ExampleSource {
 
  private:
   Shape shape_of(std::size_t index) const { return Shape(stored_.cells.dims_of(stored_.plan->field, index)); }
+
+  [[gnu::noinline]] Tensor given(std::size_t index) const { return (*stored_.given)[index].data; }
 
   [[gnu::noinline]] Tensor part_of_stacked(std::size_t index) const {
     const auto row = static_cast<std::int64_t>(index);
@@ -154,9 +157,7 @@ Tensor Batch::tensor(std::string_view name) const {
 }
 
 TensorExampleVector Batch::examples(std::string_view name) const {
-  const std::size_t index = data_->index_of(name);
-  if (const auto& given = data_->stored[index].given) return *given;
-  return {std::make_shared<const BatchExamples>(data_, index), size()};
+  return {std::make_shared<const BatchExamples>(data_, data_->index_of(name)), size()};
 }
 
 Tensor Batch::lengths(std::string_view name) const {
@@ -186,8 +187,7 @@ TensorMap Batch::operator[](std::size_t row) const {
   if (row >= size()) fail(ErrorCode::out_of_range, "there is no row ", row, " in a batch of ", size());
   TensorMap map;
   for (std::size_t i = 0; i < data_->entries.size(); ++i) {
-    const auto& given = data_->stored[i].given;
-    Tensor value = given ? (*given)[row].data : BatchExamples(data_, i).example(row);
+    Tensor value = BatchExamples(data_, i).example(row);
     if (value.defined()) map.put(data_->entries[i].name, std::move(value));
   }
   return map;

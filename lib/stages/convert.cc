@@ -91,36 +91,51 @@ bool with_common_type(DType dtype, const Use& use) {
                 std::uint64_t{}, std::int64_t{}, float{}, double{});
 }
 
-// False if there is no loop for the pair, or a value does not fit.
-bool convert_quickly(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
-  if (is_byte_float(from) || is_byte_float(to)) {
-    // By way of doubles, which hold every value that such a float does.
-    constexpr std::int64_t kBlock = 1024;
-    std::array<double, kBlock> wide;
-    const auto wide_bytes = std::as_writable_bytes(std::span(wide));
-    const std::int64_t from_size = dtype_info(from).bits / 8;
-    const std::int64_t to_size = dtype_info(to).bits / 8;
-    for (std::int64_t done = 0; done < count; done += kBlock, in += kBlock * from_size, out += kBlock * to_size) {
-      const std::span some = std::span(wide).first(std::min(kBlock, count - done));
-      if (is_byte_float(from)) {
-        decode_byte_floats(from, in, some);
-      } else if (!convert_quickly(from, in, DType::float64, wide_bytes.data(), std::ssize(some))) {
-        return false;
-      }
-      if (is_byte_float(to) ? !encode_byte_floats(some, to, out)
-                            : !convert_quickly(DType::float64, wide_bytes.data(), to, out, std::ssize(some))) {
-        return false;
-      }
-    }
+// These three are false if there is no loop for the pair, or a value does not fit.
+
+bool convert_directly(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
+  if (from == to) {
+    std::memcpy(out, in, byte_size(to, {count}));
     return true;
   }
   const auto from_type = [&]<typename From>(From) {
     const auto loop = [&]<typename To>(To) {
-      return vectorized([=] { return convert_all<From, To>(in, out, count); });
+      if constexpr (std::same_as<From, To>) {
+        return false;
+      } else {
+        return vectorized([=] { return convert_all<From, To>(in, out, count); });
+      }
     };
     return to == DType::boolean ? loop(bool{}) : with_common_type(to, loop);
   };
   return from == DType::boolean ? from_type(Truth{}) : with_common_type(from, from_type);
+}
+
+// Doubles hold every value that a float of one byte does.
+bool convert_through_doubles(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
+  constexpr std::int64_t kBlock = 1024;
+  std::array<double, kBlock> wide;
+  const auto wide_bytes = std::as_writable_bytes(std::span(wide));
+  const std::int64_t from_size = dtype_info(from).bits / 8;
+  const std::int64_t to_size = dtype_info(to).bits / 8;
+  for (std::int64_t done = 0; done < count; done += kBlock, in += kBlock * from_size, out += kBlock * to_size) {
+    const std::span some = std::span(wide).first(std::min(kBlock, count - done));
+    if (is_byte_float(from)) {
+      decode_byte_floats(from, in, some);
+    } else if (!convert_directly(from, in, DType::float64, wide_bytes.data(), std::ssize(some))) {
+      return false;
+    }
+    if (is_byte_float(to) ? !encode_byte_floats(some, to, out)
+                          : !convert_directly(DType::float64, wide_bytes.data(), to, out, std::ssize(some))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool convert_quickly(DType from, const std::byte* in, DType to, std::byte* out, std::int64_t count) {
+  const bool is_direct = from == to || !(is_byte_float(from) || is_byte_float(to));
+  return is_direct ? convert_directly(from, in, to, out, count) : convert_through_doubles(from, in, to, out, count);
 }
 
 // Whether the floating dtype `to` surely holds each of these integers.
@@ -151,10 +166,6 @@ std::optional<Number> first_misfit(DType from, const std::byte* in, DType to, st
     fail(ErrorCode::mismatch, from, " cannot be cast to ", to);
   }
   if (count == 0) return std::nullopt;
-  if (from == to) {
-    std::memcpy(out, in, byte_size(to, {count}));
-    return std::nullopt;
-  }
   if (complex) {
     from = from == DType::complex64 ? DType::float32 : DType::float64;
     to = to == DType::complex64 ? DType::float32 : DType::float64;

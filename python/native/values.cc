@@ -99,8 +99,8 @@ struct Literal {
     fail(ErrorCode::mismatch, "the inner lists differ in length; pad them, or write an Arrow table to keep them so");
   }
 
-  Tensor tensor(const LiteralType& type) const {
-    if (type.dtype == DType{} && dtype != DType{}) return tensor({dtype, type.rounds});
+  Tensor tensor(const LiteralType& asked) const {
+    const LiteralType type = asked.dtype == DType{} ? LiteralType{dtype, asked.rounds} : asked;
     if (type.dtype == DType{}) {
       fail(ErrorCode::mismatch, "an empty list has no dtype; give an empty array, or name the field in `schema`");
     }
