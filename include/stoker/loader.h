@@ -88,6 +88,8 @@ class Loader {
   void set_epoch(std::int64_t epoch);
 
   LoaderState state_dict() const;
+  // The same, as Iterator::put_back would leave it. It suits a consumer that holds a batch that it has not used yet.
+  LoaderState state_before_last_batch() const;
   // The next pass continues there. Throws, and says what differs, if the data or the order is another.
   void load_state_dict(const LoaderState& state);
 

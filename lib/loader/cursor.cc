@@ -29,9 +29,14 @@ void Cursor::deliver() {
   place_.position = pass.plan->schedule.position_after(++pass.delivered);
 }
 
+Place Cursor::place_before_delivery() const {
+  if (!running_ || running_->delivered == 0) return place_;
+  return {place_.epoch, running_->plan->schedule.position_after(running_->delivered - 1)};
+}
+
 void Cursor::take_back() {
-  if (running_ && running_->delivered > 0)
-    place_.position = running_->plan->schedule.position_after(--running_->delivered);
+  place_ = place_before_delivery();
+  if (running_ && running_->delivered > 0) --running_->delivered;
 }
 
 void Cursor::finish_pass() {

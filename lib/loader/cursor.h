@@ -34,6 +34,7 @@ class Cursor {
 
   void set_epoch(std::int64_t epoch);
   LoaderState save() const { return ordering_.save(place_); }
+  LoaderState save_before_delivery() const { return ordering_.save(place_before_delivery()); }
   void load(const LoaderState& state);
 
  private:
@@ -45,6 +46,7 @@ class Cursor {
   };
 
   const std::shared_ptr<const PassPlan>& next_plan() const;
+  Place place_before_delivery() const;
   void set_next(Place place);
 
   Ordering& ordering_;

@@ -131,6 +131,8 @@ void Loader::set_epoch(std::int64_t epoch) { impl_->cursor().set_epoch(epoch); }
 
 LoaderState Loader::state_dict() const { return impl_->cursor().save(); }
 
+LoaderState Loader::state_before_last_batch() const { return impl_->cursor().save_before_delivery(); }
+
 void Loader::load_state_dict(const LoaderState& state) {
   impl_->stop();
   impl_->cursor().load(state);

@@ -1,5 +1,6 @@
 #include "stoker/loader.h"
 
+#include <atomic>
 #include <thread>
 
 #include "lib/tensor/message.h"
@@ -23,9 +24,18 @@ struct Shared {
     return guard;
   }
 
+  // A signal handler may do this even while the loop's thread is inside a stage.
+  template <typename Work>
+  auto read(Work&& work) {
+    return (guard.held_here() ? guard : turnstile()).read(work);
+  }
+
+  LoaderState state() const { return handing_over ? loader.state_before_last_batch() : loader.state_dict(); }
+
   Loader loader;
   SharedObject framework;
   Turnstile guard{};
+  std::atomic<bool> handing_over{false};  // A batch that the loader has delivered, and the loop has yet to get.
 };
 
 // Drops a share in a loader, and first the pass that used it.
@@ -63,6 +73,7 @@ class Pass {
       shared_->turnstile().change([&] {
         if (std::optional<Batch> batch = iterator_.next()) {
           number = ++taken_;
+          shared_->handing_over = true;
           loaded.emplace(std::move(*batch), views_);
         }
         if (interrupted()) shared_->loader.stop();  // A later step holds the same exception.
@@ -70,11 +81,13 @@ class Pass {
       if (!loaded) throw nb::stop_iteration();
       nb::object batch = framework_.convert(std::move(*loaded));
       if (PyErr_CheckSignals() < 0) throw nb::python_error();  // Any later, Ctrl-C would lose the batch.
+      shared_->handing_over = false;
       return batch;
     } catch (...) {
       // The loop never got this batch, so it must not count. Unless another thread has taken the next one.
       if (number != 0) {
         shared_->turnstile().change([&] {
+          shared_->handing_over = false;
           if (number == taken_) iterator_.put_back();
         });
       }
@@ -117,7 +130,7 @@ class BoundLoader {
 
   template <typename Result>
   Result read(Result (Loader::*getter)() const) const {
-    return shared_->turnstile().read([&] { return (shared_->loader.*getter)(); });
+    return shared_->read([&] { return (shared_->loader.*getter)(); });
   }
   template <typename Work>
   void change(Work&& work) const {
@@ -144,7 +157,8 @@ void bind_loader(nb::module_& module) {
   type.def("epoch_steps", [](Self self) { return self.read(&Loader::epoch_steps); });
   type.def("epoch", [](Self self) { return self.read(&Loader::epoch); });
   type.def("profile", [](Self self) { return Profile(self.read(&Loader::costs)); });
-  type.def("state_dict", [](Self self) { return from_state(self.read(&Loader::state_dict)); });
+  type.def("state_dict",
+           [](Self self) { return from_state(self.shared()->read([&] { return self.shared()->state(); })); });
   type.def("load_state_dict", [](Self self, const nb::dict& given) {
     self.change([state = to_state(given)](Loader& loader) { loader.load_state_dict(state); });
   });

@@ -204,7 +204,8 @@ class Loader:
         return Profile(self._native.profile())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self._arguments, self.state_dict())
+        added = {name: value for name, value in vars(self).items() if name not in _REBUILT}
+        return _restore, (self._arguments, Loader.state_dict(self), type(self)), added
 
     def __repr__(self) -> str:
         shown = ("token_budget" if self.batch_size is None else "batch_size", "shuffle", "seed", "framework")
@@ -221,9 +222,13 @@ def _own_copy(argument: Any) -> Any:
     return argument.copy() if isinstance(argument, list | dict) else argument
 
 
-def _restore(arguments: dict[str, Any], state: State) -> Loader:
-    loader = Loader(**arguments)
-    loader.load_state_dict(state)
+_REBUILT = {"_arguments", "_latest_pass", "_native", "_stages", "batch_size", "dataset", "drop_last", "sampler"}
+
+
+def _restore(arguments: dict[str, Any], state: State, kind: type[Loader] = Loader) -> Loader:
+    loader = kind.__new__(kind)
+    Loader.__init__(loader, **arguments)
+    Loader.load_state_dict(loader, state)
     return loader
 
 

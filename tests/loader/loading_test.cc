@@ -328,6 +328,7 @@ TEST_CASE("a batch that is put back does not count, and comes again") {
   for (const Batch& expected : epoch_of(data, options)) {
     const LoaderState before = loader.state_dict();
     pass.next();
+    CHECK(loader.state_before_last_batch().values == before.values);
     pass.put_back();
     CHECK(loader.state_dict().values == before.values);
     CHECK(std::ranges::equal(pass.next().value().indices(), expected.indices()));

@@ -43,6 +43,18 @@ def test_the_length_is_the_steps_and_a_peek_is_free(data):
     assert (batches[0].epoch, loader.epoch) == (0, 1)
 
 
+def test_a_copy_of_a_loader_keeps_its_class_and_attributes(data):
+    class Labels(stoker.Loader):
+        def __init__(self, offset):
+            super().__init__(data, 50)
+            self.offset = offset
+
+        def __iter__(self):
+            return (int(batch["label"][0]) + self.offset for batch in super().__iter__())
+
+    assert list(copy.deepcopy(Labels(1))) == [1, 51]
+
+
 def test_a_batch_is_a_dict_that_copies_and_pickles_with_its_rows(data):
     batch = next(iter(stoker.Loader(data.select(["label", "tokens"]), 3, pad={"tokens": 0})))
     assert (lambda label, tokens: len(label))(**batch) == 3

@@ -202,6 +202,26 @@ def test_an_interrupt_in_a_step_loses_no_batch(script):
     """)
 
 
+@pytest.mark.parametrize("options", ["threads=1", "threads=1, stages=[nap]", "threads=2, stages=[nap]"])
+def test_a_state_that_a_signal_handler_saves_counts_only_what_the_loop_got(script, options):
+    script(f"""
+        big = stoker.write("big", {{"x": np.zeros((4000, 2000), "f4")}})
+        def nap(batch):
+            time.sleep(0.001)
+        positions = []
+        signal.signal(signal.SIGALRM, lambda *_: positions.append((loader.state_dict()["position"], 50 * len(seen))))
+        for attempt in range(20):
+            loader, seen = stoker.Loader(big, 50, {options}), []
+            batches = iter(loader)
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+            seen.extend(batches)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            assert len(seen) == 80
+        assert any(got < 4000 for _, got in positions)
+        assert all(saved == got for saved, got in positions), positions
+    """)
+
+
 def test_stop_waits_for_a_stage_that_an_interrupt_left_running(script):
     script("""
         done = []
