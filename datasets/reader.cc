@@ -8,6 +8,7 @@
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
 #include "datasets/format/file_names.h"
+#include "stoker/maintenance.h"
 
 namespace stoker {
 namespace {
@@ -65,10 +66,16 @@ Column slice(const std::shared_ptr<Columns>& block, const Column& column, std::i
 // Damage may be no worse than two swapped names, so saving the other rows must not delete the shards.
 void check_kept(const std::vector<SourceFile>& files, const std::filesystem::path& destination) {
   for (const SourceFile& file : files) {
-    const std::filesystem::path whole = std::filesystem::absolute(file.path);
+    if (file.format->name != "stoker") continue;
     std::error_code missing;
-    if (std::filesystem::equivalent(whole.extension() == ".shard" ? whole.parent_path() : whole, destination,
-                                    missing)) {
+    const auto is_destination = [&](const std::filesystem::path& folder) {
+      return std::filesystem::equivalent(folder, destination, missing);
+    };
+    const auto lies_there = [&](const std::filesystem::path& shard) {
+      return is_destination(shard.parent_path()) ||
+             is_destination(std::filesystem::canonical(shard, missing).parent_path());
+    };
+    if (std::ranges::any_of(inspect(file.path).shards, lies_there)) {
       fail(ErrorCode::invalid_argument, destination,
            ": --skip-damaged cannot write onto its own source. Pack into a new folder.");
     }
@@ -90,11 +97,17 @@ Reader::Reader(const std::vector<Input>& inputs, const SourceOptions& options, S
   check_token_options(files, options_);
   Links chains = links_by_name(std::move(files));
   warn_of_numbered_fields(chains, options_);
+  std::erase_if(chains, [this](const auto& chain) {
+    const bool unwanted = !chain.first.empty() && !is_wanted(options_, chain.first);
+    if (unwanted) findings_.fields.try_emplace(chain.first);
+    return unwanted;
+  });
+  if (chains.size() > 1 && std::exchange(options_.skip_damaged, false) && warn_) {
+    warn_(
+        "--skip-damaged leaves out no rows of sources that stand side by side, since the rest would pair up wrongly. "
+        "Damage in them is an error.");
+  }
   for (auto& [name, links] : chains) {
-    if (!name.empty() && !is_wanted(options_, name)) {
-      findings_.fields.try_emplace(name);
-      continue;
-    }
     cursors_.push_back(
         {std::make_unique<Chain>(name, std::move(links), options_, survey, helpers_, kReadAheadBytes / chains.size())});
   }

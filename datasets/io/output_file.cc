@@ -1,10 +1,12 @@
 #include "datasets/io/output_file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <random>
 #include <utility>
 
+#include "lib/storage/file.h"
 #include "lib/tensor/message.h"
 
 namespace stoker {
@@ -27,7 +29,8 @@ OutputFile::OutputFile(std::filesystem::path path, bool overwrite)
       buffer_(kChunkBytes),
       file_(nullptr, std::fclose) {
   check_vacant(path_, overwrite_);
-  file_.reset(std::fopen(temporary_.c_str(), "wxe"));
+  const int descriptor = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions_after(path_));
+  if (descriptor >= 0) file_.reset(fdopen(descriptor, "w"));
   if (!file_) fail_system(path_, "create");
   std::setvbuf(file_.get(), buffer_.data(), _IOFBF, buffer_.size());
 }

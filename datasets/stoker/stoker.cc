@@ -9,6 +9,7 @@
 
 #include "datasets/format/blocks.h"
 #include "datasets/io/listing.h"
+#include "lib/storage/manifest.h"
 #include "lib/storage/preamble.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
@@ -76,10 +77,10 @@ class DatasetSource final : public Source {
   std::deque<Slice> slices_;
 };
 
-// Shards without a manifest count too, so that the error names the command that repairs them.
+// Shards without a manifest count too, and so does an unfinished write, so that the error says what happened.
 bool is_dataset(const std::filesystem::path& path) {
   if (!is_folder(path)) return false;
-  return is_file(path / kManifestName) ||
+  return is_file(path / kManifestName) || is_file(path / kJournalName) ||
          std::ranges::any_of(list_entries(path), [](const auto& entry) { return entry.extension() == ".shard"; });
 }
 

@@ -44,7 +44,8 @@ struct Damage {
 };
 
 // Checks every byte, decodes every compressed value, and returns all that is wrong. If the manifest is lost or
-// damaged, that comes first, and rows count from each shard's first. Throws if this is no dataset, or a newer one.
+// damaged, that comes first, and rows count from each shard's first. Throws if this is no dataset or a newer one, or if
+// the system will not open one of its files.
 // `progress` is called on this thread with the bytes checked so far and their total.
 std::vector<Damage> verify(const std::filesystem::path& path,
                            const std::function<void(std::uint64_t, std::uint64_t)>& progress = {});

@@ -1,7 +1,9 @@
 #include "lib/storage/column_encoder.h"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
+#include <utility>
 
 #include "lib/storage/codec_choice.h"
 #include "lib/storage/digest.h"
@@ -57,6 +59,22 @@ bool write_index(const Column& column, std::span<const std::uint64_t> compressed
 }
 
 }  // namespace
+
+void make_truths_one(Column& column) {
+  if (column.dtype() != DType::boolean ||
+      std::ranges::fold_left(column.bytes(), std::byte{}, std::bit_or()) <= std::byte{1})
+    return;
+  Column plain;
+  for (std::int64_t row = 0; row < column.size(); ++row) {
+    if (!column.present(row)) {
+      plain.push_absent();
+      continue;
+    }
+    const std::span out = plain.emplace_back(DType::boolean, Shape(column.dims(row)), column.bytes(row).size());
+    std::ranges::transform(column.bytes(row), out.begin(), [](std::byte byte) { return std::min(byte, std::byte{1}); });
+  }
+  column = std::move(plain);
+}
 
 EncodedColumn encode_column(const std::string& name, const Column& column, Compression compression,
                             const Helpers& helpers) {

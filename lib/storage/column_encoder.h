@@ -18,6 +18,9 @@ struct EncodedColumn {
   std::vector<ByteBuffer> compressed{};  // The data, in pieces. Without compression it is the column's bytes.
 };
 
+// Pillow's masks have 255 for true, which some frameworks add up as it is.
+void make_truths_one(Column& column);
+
 // The column must have at least one value.
 EncodedColumn encode_column(const std::string& name, const Column& column, Compression compression,
                             const Helpers& helpers);

@@ -25,9 +25,9 @@ auto checked(const std::filesystem::path& path, std::string_view action, const C
 
 }  // namespace
 
-File::File(std::filesystem::path path, int flags)
+File::File(std::filesystem::path path, int flags, unsigned permissions)
     : path_(std::move(path)),
-      descriptor_(checked(path_, "open", [&] { return open(path_.c_str(), flags | O_CLOEXEC, 0666); })) {}
+      descriptor_(checked(path_, "open", [&] { return open(path_.c_str(), flags | O_CLOEXEC, permissions); })) {}
 
 File::~File() { close(descriptor_); }
 
@@ -112,6 +112,11 @@ void rename_file(const std::filesystem::path& from, const std::filesystem::path&
 
 void remove_file(const std::filesystem::path& path) {
   checked(path, "remove", [&] { return unlink(path.c_str()) == 0 || errno == ENOENT ? 0 : -1; });
+}
+
+unsigned permissions_after(const std::filesystem::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? (status.st_mode & 0666) | 0600 : 0666;
 }
 
 std::filesystem::path absolute_folder(const std::filesystem::path& path) {

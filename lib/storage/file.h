@@ -12,8 +12,8 @@ namespace stoker {
 
 class File {
  public:
-  // `flags` are those of open(2).
-  File(std::filesystem::path path, int flags);
+  // `flags` and `permissions` are those of open(2).
+  File(std::filesystem::path path, int flags, unsigned permissions = 0666);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -53,6 +53,8 @@ void sync_folder(const std::filesystem::path& path);
 void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
 // Does nothing if it is missing.
 void remove_file(const std::filesystem::path& path);
+// For a file that replaces or joins this one, if there is one: they let in nobody whom it keeps out.
+unsigned permissions_after(const std::filesystem::path& path);
 
 // So that a later change of the working folder does not matter. Throws if the path is empty.
 std::filesystem::path absolute_folder(const std::filesystem::path& path);

@@ -55,7 +55,7 @@ void merge(std::span<const fs::path> parts, const fs::path& destination, Mode mo
     for (std::size_t i = 0; i < manifests[part].shards.size(); ++i) {
       const Shard shard(absolute_folder(parts[part]), manifests[part], i, merged.rows - part_start, true);
       expect_whole(shard, merged.rows - part_start, helpers);
-      write_copy(transaction.partial_path(merged.shards.size()), shard.bytes());
+      write_copy(transaction.create_shard(merged.shards.size()), shard.bytes());
       merged.add_shard(shard.header());
     }
   }
@@ -67,14 +67,20 @@ void repair(const fs::path& path) {
   Transaction transaction(path, std::nullopt);
   const Helpers helpers(0);
   Manifest manifest;
-  for (const std::string& name : list_shards(transaction.folder())) {
-    const Shard shard(transaction.folder() / name, manifest.rows);
-    if (name != shard_name(manifest.shards.size(), shard.header().entry)) {
-      fail(ErrorCode::corrupt, shard.path(), ": expected shard number ", manifest.shards.size(),
-           " here. A shard is missing, renamed, or from another dataset. `stoker merge` joins any shards you name.");
+  try {
+    for (const std::string& name : list_shards(transaction.folder())) {
+      const Shard shard(transaction.folder() / name, manifest.rows);
+      if (name != shard_name(manifest.shards.size(), shard.header().entry)) {
+        fail(ErrorCode::corrupt, shard.path(), ": expected shard number ", manifest.shards.size(),
+             " here. A shard is missing, renamed, or from another dataset.");
+      }
+      expect_whole(shard, manifest.rows, helpers);
+      manifest.adopt_shard(shard.path(), shard.header());
     }
-    expect_whole(shard, manifest.rows, helpers);
-    manifest.adopt_shard(shard.path(), shard.header());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::corrupt) throw;
+    fail(error.code(), error.what(), " Without a manifest, name the shards to save: `stoker merge` joins whole ones, ",
+         "and `stoker pack --skip-damaged` takes any whose header is sound.");
   }
   manifest.record_commit();
   transaction.commit(manifest);

@@ -1,35 +1,17 @@
 #include "lib/storage/shard_queue.h"
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <functional>
 #include <future>
 #include <utility>
 
+#include "lib/storage/column_encoder.h"
 #include "stoker/interrupt.h"
 
 namespace stoker {
 namespace {
 
 constexpr std::uint64_t kMostHeldBytes = 200 << 20;
-
-// Pillow's masks have 255 for true, which some frameworks add up as it is.
-void make_truths_one(Column& column) {
-  if (column.dtype() != DType::boolean ||
-      std::ranges::fold_left(column.bytes(), std::byte{}, std::bit_or()) <= std::byte{1})
-    return;
-  Column plain;
-  for (std::int64_t row = 0; row < column.size(); ++row) {
-    if (!column.present(row)) {
-      plain.push_absent();
-      continue;
-    }
-    const std::span out = plain.emplace_back(DType::boolean, Shape(column.dims(row)), column.bytes(row).size());
-    std::ranges::transform(column.bytes(row), out.begin(), [](std::byte byte) { return std::min(byte, std::byte{1}); });
-  }
-  column = std::move(plain);
-}
 
 }  // namespace
 
@@ -68,14 +50,14 @@ bool ShardQueue::full() const {
   return (held_bytes_ > kMostHeldBytes && jobs_.size() > 1) || jobs_.size() >= most_jobs;
 }
 
-void ShardQueue::push(ShardPath path, std::int64_t rows, Columns columns, std::uint64_t bytes) {
+void ShardQueue::push(CreateFile create, std::int64_t rows, Columns columns, std::uint64_t bytes) {
   const auto job = std::make_shared<Job>();
   job->bytes = bytes;
   job->columns = std::move(columns);
-  job->write = std::packaged_task<void()>([this, path = std::move(path), rows, &own = *job] {
+  job->write = std::packaged_task<void()>([this, create = std::move(create), rows, &own = *job] {
     try {
       for (auto& [name, column] : own.columns) make_truths_one(column);
-      own.header = write_shard(path, rows, own.columns, options_, helpers_);
+      own.header = write_shard(create, rows, own.columns, options_, helpers_);
     } catch (...) {
       own.error = std::current_exception();
     }

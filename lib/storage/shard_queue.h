@@ -30,7 +30,7 @@ class ShardQueue {
   // Whether it holds all the memory or threads that it should.
   bool full() const;
 
-  void push(ShardPath path, std::int64_t rows, Columns columns, std::uint64_t bytes);
+  void push(CreateFile create, std::int64_t rows, Columns columns, std::uint64_t bytes);
   // Waits for the oldest shard, writing it or a later one meanwhile. Throws what writing it threw.
   Written pop();
   // Drops the shards not begun, and waits for the others to stop.

@@ -1,13 +1,10 @@
 #include "lib/storage/shard_writer.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "lib/storage/column_encoder.h"
-#include "lib/storage/file.h"
 #include "lib/storage/preamble.h"
 #include "lib/tensor/bits.h"
 #include "lib/tensor/huge_page.h"
@@ -97,8 +94,8 @@ Body lay_out(const Columns& columns, std::vector<std::optional<EncodedColumn>>& 
 
 }  // namespace
 
-ShardHeader write_shard(const ShardPath& where, std::int64_t rows, const Columns& columns, const WriterOptions& options,
-                        const Helpers& helpers) {
+ShardHeader write_shard(const CreateFile& create, std::int64_t rows, const Columns& columns,
+                        const WriterOptions& options, const Helpers& helpers) {
   std::vector<std::optional<EncodedColumn>> encoded(columns.size());
   helpers.for_each(columns.size(), [&](std::size_t i) {
     const auto& [name, column] = columns[i];
@@ -111,7 +108,7 @@ ShardHeader write_shard(const ShardPath& where, std::int64_t rows, const Columns
   header.entry.rows = rows;
   const Body body = lay_out(columns, encoded, header);
 
-  const File file(where(), O_WRONLY | O_CREAT | O_EXCL);
+  const File file = create();
   std::vector<std::uint64_t> checksums(header.pages());
   helpers.for_each(divide_up(body.size(), kStripeSize),
                    [&](std::size_t stripe) { write_stripe(file, body, stripe * kStripeSize, checksums); });
@@ -130,8 +127,7 @@ ShardHeader write_shard(const ShardPath& where, std::int64_t rows, const Columns
   return header;
 }
 
-void write_copy(const std::filesystem::path& path, std::span<const std::byte> bytes) {
-  const File file(path, O_WRONLY | O_CREAT | O_EXCL);
+void write_copy(const File& file, std::span<const std::byte> bytes) {
   for (std::uint64_t start = 0; start < bytes.size(); start += kStripeSize) {
     const auto stripe = bytes.subspan(start, std::min(kStripeSize, bytes.size() - start));
     file.write(start, stripe);

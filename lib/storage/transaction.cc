@@ -72,6 +72,10 @@ Transaction::Transaction(const fs::path& folder, std::optional<Mode> mode)
   }
 }
 
+File Transaction::create_shard(std::size_t ordinal) const {
+  return {partial_path(ordinal), O_WRONLY | O_CREAT | O_EXCL, permissions_};
+}
+
 fs::path Transaction::partial_path(std::size_t ordinal) const {
   check_folder_is_ours();
   return folder_ / (ordinal_name(ordinal) + ".partial");
@@ -88,7 +92,7 @@ void Transaction::commit(const Manifest& manifest) {
   const std::string bytes = manifest.encode(folder_ / kManifestName);
   check_folder_is_ours();
   {
-    const File file(folder_ / kPartialManifest, O_WRONLY | O_CREAT | O_EXCL);
+    const File file(folder_ / kPartialManifest, O_WRONLY | O_CREAT | O_EXCL, permissions_);
     file.write(0, bytes_of(bytes));
     file.sync();
   }
@@ -139,6 +143,8 @@ void Transaction::check_destination(std::set<std::string> names) {
   const bool has_manifest = names.contains(std::string(kManifestName));
   const bool is_empty = names.empty();
   std::erase_if(names, [](const std::string& name) { return !is_shard_name(name); });
+  permissions_ = permissions_after(folder_ / kManifestName);
+  if (!names.empty()) permissions_ &= permissions_after(folder_ / *names.begin());
 
   if (!mode_) {
     if (has_manifest && read_unless_damaged(folder_)) {

@@ -32,13 +32,14 @@ class Transaction {
   // What the new shards follow: the dataset under Mode::append, and otherwise nothing.
   const Manifest& base() const { return base_; }
 
-  // Where to write and sync the shard with this ordinal.
-  std::filesystem::path partial_path(std::size_t ordinal) const;
+  // The caller writes and syncs it.
+  File create_shard(std::size_t ordinal) const;
   void commit(const Manifest& manifest);
   // Clears up and frees the folder. Nothing may follow.
   void finish() noexcept;
 
  private:
+  std::filesystem::path partial_path(std::size_t ordinal) const;
   void check_folder_is_ours() const;
   void make_folders();
   void check_destination(std::set<std::string> names);
@@ -50,6 +51,7 @@ class Transaction {
   std::uint64_t generation_;
   std::vector<std::filesystem::path> folders_made_;
   std::unique_ptr<File> journal_;  // Null unless it is locked.
+  unsigned permissions_ = 0;
   Manifest base_;
   std::set<std::string> old_shards_;
 };

@@ -95,6 +95,11 @@ std::vector<BadRows> find_bad_rows(const ShardColumn& column, std::int64_t rows,
   return runs;
 }
 
+// Any other, such as a lack of permission or of memory, says nothing about the file.
+bool shows_damage(const Error& error) {
+  return error.code() == ErrorCode::corrupt || error.code() == ErrorCode::not_found;
+}
+
 // Without a manifest nothing tells where a shard's rows lie in the dataset, so each is checked on its own.
 std::vector<Damage> verify_orphans(const std::filesystem::path& folder, const Error& manifest_error) {
   std::vector<Damage> found{{folder / kManifestName, {}, 0, 0, manifest_error.what()}};
@@ -106,6 +111,7 @@ std::vector<Damage> verify_orphans(const std::filesystem::path& folder, const Er
         found.push_back(std::move(damage));
       }
     } catch (const Error& error) {
+      if (!shows_damage(error)) throw;
       found.push_back({folder / name, {}, 0, 0, error.what()});
     }
   }
@@ -165,7 +171,7 @@ std::vector<Damage> verify(const std::filesystem::path& path,
     try {
       shard.emplace(folder, manifest, i, first_row, true);
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::replaced || error.code() == ErrorCode::unsupported) throw;
+      if (!shows_damage(error)) throw;
       found.push_back({manifest.shard_path(folder, i),
                        {},
                        first_row,

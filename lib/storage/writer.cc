@@ -194,7 +194,7 @@ class Writer::Impl {
       if (filling_[field].second.size() > 0) column(field);
     }
     const std::size_t ordinal = manifest_.shards.size() + queue_.size();
-    queue_.push([this, ordinal] { return transaction_.partial_path(ordinal); }, std::exchange(filling_rows_, 0),
+    queue_.push([this, ordinal] { return transaction_.create_shard(ordinal); }, std::exchange(filling_rows_, 0),
                 std::exchange(filling_, {}), std::exchange(filling_bytes_, 0));
     while (queue_.size() > 0 && queue_.full()) {
       ShardQueue::Written written = queue_.pop();

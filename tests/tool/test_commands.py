@@ -110,8 +110,68 @@ def test_verify_lists_all_damage_and_the_other_rows_can_be_saved(tool, data):
     tool.refuse("data", says=["checksum"])
     tool.fail("pack", "data", "--skip-damaged", "-o", "./data/", "--overwrite", says=["own source"])
     tool.fail("pack", damaged[0], "--skip-damaged", "-o", "data", "--overwrite", says=["own source"])
+    shutil.copytree(Path("data").absolute(), "links", copy_function=os.symlink)
+    tool.fail("pack", "links", "--skip-damaged", "-o", "data", "--overwrite", says=["own source"])
     saved = tool.pack("data", "--skip-damaged", warns=["left out rows"])
     assert 280 <= len(saved) < 300 and np.array_equal(saved["image"], whole[saved["label"]])
+
+
+def test_skipping_damage_never_shifts_sources_that_stand_side_by_side(tool):
+    for name in "a", "b":
+        stoker.write(name, {"x": np.arange(4096)}, shard_size=8192)
+    assert len(tool.pack("a=a", "b=b", "--skip-damaged", warns=["side by side"])) == 4096
+    os.remove(min(Path("a").glob("*.shard")))
+    os.remove(max(Path("b").glob("*.shard")))
+    tool.refuse("a=a", "b=b", "--skip-damaged", says=["side by side", "missing"])
+    alone = tool.pack("a=a", "b=b", "--fields", "b", "--skip-damaged", warns=["left out rows"])
+    assert alone["b.x"].tolist() == list(range(3584))
+
+
+def test_a_shard_that_cannot_be_opened_is_not_taken_for_damaged(tool, data):
+    shard = min(Path("data").glob("*.shard"))
+    shard.unlink()
+    shard.symlink_to(shard.name)  # A loop, since permissions do not stop root.
+    tool.refuse("data", "--skip-damaged", says=[shard.name, "cannot open"])
+    assert "--skip-damaged" not in tool("verify", "data", status=1).stderr
+
+
+def test_repair_says_how_to_save_what_it_cannot_take(tool, data):
+    *whole, cut = sorted(Path("data").glob("*.shard"))
+    os.truncate(cut, 1000)
+    os.remove("data/manifest.pb")
+    tool.fail("repair", "data", says=[cut.name, "name the shards", "stoker merge"])
+    labels = tool.pack(*whole, "--skip-damaged")["label"]
+    assert len(labels) > 200 and labels.tolist() == list(range(len(labels)))
+
+
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&- 2>&-", ">&{closed_pipe}"])
+def test_an_append_that_was_published_succeeds_even_if_it_cannot_say_so(tool, data, redirection):
+    read, write = os.pipe()
+    os.close(read)
+    line = f'"$0" pack data -o data --append {redirection.format(closed_pipe=write)}'
+    subprocess.run(["bash", "-c", line, tool.binary], pass_fds=[write], check=True)
+    os.close(write)
+    assert len(stoker.open("data")) == 600 and "no damage" in tool("verify", "data").stdout
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["pack data -o data --append", "pack data -o data --overwrite --compress zstd", "merge data -o data --append"],
+)
+def test_private_files_stay_private(tool, data, line):
+    tool("export", "data", "-o", "a.npz")
+    for file in *Path("data").iterdir(), Path("a.npz"):
+        file.chmod(0o600)
+    tool(*line.split())
+    os.remove("data/manifest.pb")
+    tool("repair", "data")
+    tool("export", "data", "-o", "a.npz", "--overwrite")
+    assert {file.stat().st_mode & 0o777 for file in (*Path("data").iterdir(), Path("a.npz"))} == {0o600}
+
+
+def test_an_unfinished_write_is_named_as_such(tool):
+    with stoker.Writer("data"):
+        tool.refuse("data", says=["no dataset yet"])
 
 
 def test_repair_rebuilds_a_lost_manifest(tool, data):

@@ -1,5 +1,8 @@
 #include "tools/stoker/run.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -47,7 +50,15 @@ class Signals {
   }};
 };
 
+// Where one of them is closed, a dataset's file would get its number, and with it whatever is printed.
+void occupy_standard_descriptors() {
+  int descriptor = 0;
+  while (descriptor >= 0 && descriptor <= STDERR_FILENO) descriptor = open("/dev/null", O_RDONLY);
+  close(descriptor);
+}
+
 int run_command(tool::Command command) {
+  occupy_standard_descriptors();
   const Signals signals;
   try {
     std::visit([](auto& chosen) { tool::execute(std::move(chosen)); }, command);

@@ -1,5 +1,6 @@
 // The commands that write: pack, merge, export and repair.
 #include <algorithm>
+#include <csignal>
 #include <iostream>
 #include <iterator>
 
@@ -14,6 +15,14 @@ namespace stoker::tool {
 namespace {
 
 void warn(const std::string& text) { std::cerr << "stoker: warning: " << printable(text) << '\n'; }
+
+// The work is done by now. If this failed the command, a retry would append the same rows again.
+void announce(const std::string& text) {
+  const auto previous = std::signal(SIGPIPE, SIG_IGN);
+  if (!(std::cout << text << '\n' << std::flush)) warn("the work is done, but standard output cannot be written");
+  std::cout.clear();
+  std::signal(SIGPIPE, previous);
+}
 
 OnProgress shown_on(Meter& meter) {
   return [&meter](const Progress& progress) { meter.update(progress.fraction, progress.bytes); };
@@ -41,7 +50,7 @@ void execute(Pack command) {
   const std::string timing = meter.finish(done.bytes);
   const std::string verb =
       options.writer.mode == Mode::append ? "Appended " + counted(done.rows, "row") + " to " : "Packed ";
-  std::cout << verb << summary(command.output) << ", " << timing << '\n';
+  announce(message(verb, summary(command.output), ", ", timing));
 }
 
 void execute(const Merge& command) {
@@ -53,7 +62,7 @@ void execute(const Merge& command) {
   for (const Input& input : inputs)
     std::ranges::move(match(input.path, {command.output, warn}), std::back_inserter(parts));
   merge(parts, command.output, command.mode);
-  std::cout << "Merged " << counted(parts.size(), "part") << " into " << summary(command.output) << '\n';
+  announce(message("Merged ", counted(parts.size(), "part"), " into ", summary(command.output)));
 }
 
 void execute(Export command) {
@@ -61,13 +70,14 @@ void execute(Export command) {
   command.options.progress = shown_on(meter);
   const Progress done = export_dataset(command.selection.open(), command.output, command.options);
   const std::string timing = meter.finish(done.bytes);
-  std::cout << message("Exported ", command.output, ": ", counted(done.rows, "row"), ", ", size_text(done.bytes), ", ",
-                       timing, '\n');
+  announce(
+      message("Exported ", command.output, ": ", counted(done.rows, "row"), ", ", size_text(done.bytes), ", ", timing));
 }
 
 void execute(const Repair& command) {
   repair(command.dataset);
-  std::cout << "Repaired " << summary(command.dataset) << '\n';
+  announce("Repaired " + summary(command.dataset) +
+           "\nCheck that count of rows. Metadata, such as the names of classes, was in the manifest and is gone.");
 }
 
 }  // namespace stoker::tool
