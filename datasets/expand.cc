@@ -14,6 +14,7 @@
 #include "datasets/io/decompress.h"
 #include "datasets/io/file.h"
 #include "datasets/io/listing.h"
+#include "datasets/patterns/file_order.h"
 #include "datasets/patterns/patterns.h"
 #include "datasets/recognize.h"
 #include "stoker/interrupt.h"
@@ -38,9 +39,12 @@ std::vector<path> without_companions(const std::vector<path>& paths, const Forma
     if (owner.empty() || listed.insert(owner).second) sources.push_back(owner.empty() ? file : owner);
     if (!owner.empty()) owners.insert(owner);
   }
-  // A folder that stands in for its index covers the files beside that too.
+  // A folder that stands in for its index covers the files beside that too, but not those of another format.
   std::erase_if(sources, [&](const path& file) {
-    return file != "." && owners.contains(file.has_parent_path() ? file.parent_path() : ".");
+    const path folder = file.has_parent_path() ? file.parent_path() : ".";
+    if (file == "." || !owners.contains(folder)) return false;
+    const Format* format = forced == nullptr ? recognize(file) : nullptr;
+    return format == nullptr || format == recognize(folder);
   });
   return sources;
 }

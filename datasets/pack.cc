@@ -16,8 +16,10 @@ namespace {
 // A dataset does not remember the casts that it was packed with.
 std::string cast_advice(const Columns& block, const Schema& joins) {
   for (const auto& [name, column] : block) {
-    if (joins.find(name) && column.typed() && column.dtype() != joins.at(name).dtype)
-      return message(" To convert it, cast ", in_quotes(name), " to ", joins.at(name).dtype, ", as --cast does.");
+    if (!joins.find(name) || !column.typed() || column.dtype() == joins.at(name).dtype) continue;
+    const DType dtype = joins.at(name).dtype;
+    return message(" To convert it, cast ", in_quotes(name), " to ", dtype, ", as --cast does.",
+                   dtype == DType::bytes ? " That does not decode Base64, in which an export to JSON has bytes." : "");
   }
   return {};
 }

@@ -8,6 +8,7 @@
 #include "datasets/format/blocks.h"
 #include "datasets/format/context.h"
 #include "datasets/format/file_names.h"
+#include "datasets/patterns/file_order.h"
 #include "stoker/maintenance.h"
 
 namespace stoker {
@@ -42,6 +43,16 @@ void warn_of_numbered_fields(const Links& chains, const SourceOptions& options) 
   if (found == chains.end() || !options.warn) return;
   options.warn(message(found[0].second[0].file.path, " and ", found[1].second[0].file.path,
                        " become two fields. If they are parts of one, give it a name, as in 'x=part-*.npy'."));
+}
+
+void check_pairings(const Links& chains, const SourceOptions& options) {
+  std::map<std::size_t, std::vector<std::string>> first_by_count;
+  for (const auto& [name, links] : chains) {
+    std::vector<std::string> paths;
+    for (const Chain::Link& link : links) paths.push_back(link.file.path);
+    const auto [first, is_new] = first_by_count.try_emplace(paths.size(), paths);
+    if (!is_new && paths.size() > 1) check_pairing(first->second, paths, options.warn);
+  }
 }
 
 void check_token_options(const std::vector<SourceFile>& files, const SourceOptions& options) {
@@ -102,6 +113,7 @@ Reader::Reader(const std::vector<Input>& inputs, const SourceOptions& options, S
     if (unwanted) findings_.fields.try_emplace(chain.first);
     return unwanted;
   });
+  check_pairings(chains, options_);
   if (chains.size() > 1 && std::exchange(options_.skip_damaged, false) && warn_) {
     warn_(
         "--skip-damaged leaves out no rows of sources that stand side by side, since the rest would pair up wrongly. "

@@ -2,8 +2,8 @@ load("//bazel:rules.bzl", "stoker_library")
 
 stoker_library(
     name = "patterns",
-    srcs = ["patterns.cc"],
-    hdrs = ["patterns.h"],
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
     visibility = [
         "//datasets:__subpackages__",
         "//tools/stoker:__pkg__",

@@ -4,13 +4,11 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <memory>
 #include <optional>
 #include <string_view>
 
-#include "datasets/format/file_names.h"
 #include "datasets/io/listing.h"
 #include "lib/tensor/message.h"
 #include "stoker/interrupt.h"
@@ -87,14 +85,6 @@ bool leads_only_to(const path& entry, const path& target) {
   return false;
 }
 
-// Whether a shell, in some locale, could list `b` after `a`.
-bool in_shell_order(const std::string& a, const std::string& b) {
-  const auto [x, y] = std::ranges::mismatch(a, b);
-  if (x == a.end() || y == b.end()) return x == a.end() && y != b.end();
-  const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
-  return *x < *y || (is_digit(*x) && !is_digit(*y));
-}
-
 }  // namespace
 
 void OwnOutput::remove_from(std::vector<std::filesystem::path>& found) const {
@@ -124,20 +114,6 @@ std::vector<path> match(const path& pattern, const OwnOutput& output) {
     if (pieces.size() > 1 || visit_range(pieces.front(), add)) return paths;
   }
   return match_wildcards(pattern, output);
-}
-
-void undo_shell_order(std::vector<Input>& inputs) {
-  const auto unlike = [](const Input& a, const Input& b) {
-    return !a.name.empty() || !b.name.empty() || without_digits(a.path) != without_digits(b.path);
-  };
-  const auto out_of_order = [](const Input& a, const Input& b) { return !in_shell_order(a.path, b.path); };
-  for (auto first = inputs.begin(), end = first; first != inputs.end(); first = end) {
-    end = std::adjacent_find(first, inputs.end(), unlike);
-    if (end != inputs.end()) ++end;
-    if (std::adjacent_find(first, end, out_of_order) != end) continue;
-    std::sort(first, end,
-              [](const Input& a, const Input& b) { return naturally_before(a.path.native(), b.path.native()); });
-  }
 }
 
 }  // namespace stoker

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "stoker/source.h"
-
 // From the names that a user types to the paths that they stand for.
 namespace stoker {
 
@@ -22,8 +20,5 @@ struct OwnOutput {
 // Braces, as in {a,b} and {00..15}, give their names in the order written, and each must exist. Wildcards give
 // theirs in natural order. The name of something that exists is no pattern.
 std::vector<std::filesystem::path> match(const std::filesystem::path& pattern, const OwnOutput& output);
-
-// A shell lists part-10 before part-2. Any other order of such names is the user's own, and stays.
-void undo_shell_order(std::vector<Input>& inputs);
 
 }  // namespace stoker

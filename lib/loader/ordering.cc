@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "lib/dataset/table.h"
@@ -47,6 +48,21 @@ std::string text_of(const LoaderState& state, const std::string& name) {
   const auto found = state.values.find(name);
   const bool is_number = found != state.values.end() && std::holds_alternative<std::int64_t>(found->second);
   return is_number ? message(entry<std::int64_t>(state, name)) : printable(entry<std::string>(state, name));
+}
+
+// A mixture's fingerprint is its sources', joined by '+'. There may be thousands.
+std::string data_difference(std::string_view then, std::string_view now) {
+  const auto sources = [](std::string_view joined) {
+    return std::vector(std::from_range, joined | std::views::split('+') |
+                                            std::views::transform([](auto part) { return std::string_view(part); }));
+  };
+  const std::vector<std::string_view> before = sources(then);
+  const std::vector<std::string_view> after = sources(now);
+  if (before.size() != after.size())
+    return message("the number of sources was ", before.size(), ", and is now ", after.size());
+  const auto [was, is] = std::ranges::mismatch(before, after);
+  const std::string owner = after.size() == 1 ? "the data" : message("source ", is - after.begin());
+  return message(owner, "'s fingerprint was ", *was, ", and is now ", *is);
 }
 
 }  // namespace
@@ -210,9 +226,12 @@ Place Ordering::load(const LoaderState& state) {
   std::string differences;
   const LoaderState mine{identity()};
   for (const auto& [name, value] : mine.values) {
-    if (text_of(state, name) == text_of(mine, name)) continue;
-    differences += message(differences.empty() ? "" : "; ", name == "fingerprint" ? "the data's " : "", name, " was ",
-                           text_of(state, name), ", and is now ", text_of(mine, name));
+    const std::string then = text_of(state, name);
+    const std::string now = text_of(mine, name);
+    if (then == now) continue;
+    differences += differences.empty() ? "" : "; ";
+    differences +=
+        name == "fingerprint" ? data_difference(then, now) : message(name, " was ", then, ", and is now ", now);
   }
   if (!differences.empty()) fail(ErrorCode::mismatch, "the state is of other data, or another order: ", differences);
 

@@ -53,7 +53,7 @@ void sync_folder(const std::filesystem::path& path);
 void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
 // Does nothing if it is missing.
 void remove_file(const std::filesystem::path& path);
-// For a file that replaces or joins this one, if there is one: they let in nobody whom it keeps out.
+// For a file that replaces or joins this one, if there is one: its own, but its owner may read and write.
 unsigned permissions_after(const std::filesystem::path& path);
 
 // So that a later change of the working folder does not matter. Throws if the path is empty.

@@ -80,7 +80,7 @@ void repair(const fs::path& path) {
   } catch (const Error& error) {
     if (error.code() != ErrorCode::corrupt) throw;
     fail(error.code(), error.what(), " Without a manifest, name the shards to save: `stoker merge` joins whole ones, ",
-         "and `stoker pack --skip-damaged` takes any whose header is sound.");
+         "and `stoker pack --skip-damaged` takes any that has its full length and a sound header.");
   }
   manifest.record_commit();
   transaction.commit(manifest);

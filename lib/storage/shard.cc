@@ -10,18 +10,20 @@ namespace {
 
 // Tells a shard that an overwrite has deleted from one that was lost.
 Mapping map_shard(const std::filesystem::path& folder, const Manifest& manifest, std::size_t ordinal) {
+  const std::filesystem::path path = manifest.shard_path(folder, ordinal);
   try {
-    return Mapping(manifest.shard_path(folder, ordinal));
+    return Mapping(path);
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::io && type_of(path) != std::filesystem::file_type::regular)
+      fail_damaged(path, "this is not a regular file");
     if (error.code() != ErrorCode::not_found) throw;
   }
   const Manifest now = Manifest::read(folder);
   if (ordinal >= now.shards.size() || now.shards[ordinal] != manifest.shards[ordinal] ||
-      type_of(manifest.shard_path(folder, ordinal)) != std::filesystem::file_type::not_found) {
+      type_of(path) != std::filesystem::file_type::not_found) {
     fail(ErrorCode::replaced, folder, ": the dataset was replaced after it was opened. Open it again.");
   }
-  fail(ErrorCode::not_found, manifest.shard_path(folder, ordinal),
-       ": the shard is missing. Restore this file from a copy, or pack the dataset again.");
+  fail(ErrorCode::not_found, path, ": the shard is missing. Restore this file from a copy, or pack the dataset again.");
 }
 
 }  // namespace

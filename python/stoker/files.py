@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from stoker import _native
 from stoker.arguments import name_list
 from stoker.dataset import Dataset, Path, Row, natives, open
+from stoker.errors import Error
 from stoker.schema import to_native
 from stoker.writer import Metadata, Mode, Schema
 
@@ -118,9 +119,10 @@ def export_format_names() -> list[str]:
 
 def _inputs(sources: Sources) -> list[tuple[str, Path]]:
     named = sources.items() if isinstance(sources, Mapping) else [("", sources)]
-    return [
-        (name, path) for name, paths in named for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-    ]
+    lists = {name: [paths] if isinstance(paths, str | os.PathLike) else list(paths) for name, paths in named}
+    if empty := [name for name, paths in lists.items() if name and not paths]:
+        raise Error(f"the source {empty[0]!r} has no files", "not_found")
+    return [(name, path) for name, paths in lists.items() for path in paths]
 
 
 def _reporter(progress: Callable[[Progress], object] | None) -> Callable[[int, int, float], object] | None:

@@ -43,6 +43,10 @@ class TokenBudget(NamedTuple):
     tokens: int
 
 
+# What a loader makes of its arguments, and so leaves out of a pickle.
+_REBUILT = {"_latest_pass", "_native", "_stages", "batch_size", "dataset", "drop_last", "sampler"}
+
+
 class Loader:
     """Hands out a dataset's rows in batches, which threads prepare ahead of the loop.
 
@@ -203,9 +207,14 @@ class Loader:
         """Where the time went in the batches so far, and what to change."""
         return Profile(self._native.profile())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        added = {name: value for name, value in vars(self).items() if name not in _REBUILT}
-        return _restore, (self._arguments, Loader.state_dict(self), type(self)), added
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: value for name, value in vars(self).items() if name not in _REBUILT}
+        return kept | {"_saved_place": Loader.state_dict(self)}
+
+    def __setstate__(self, kept: dict[str, Any]) -> None:
+        Loader.__init__(self, **kept["_arguments"])
+        Loader.load_state_dict(self, kept["_saved_place"])
+        vars(self).update((name, value) for name, value in kept.items() if name not in ("_arguments", "_saved_place"))
 
     def __repr__(self) -> str:
         shown = ("token_budget" if self.batch_size is None else "batch_size", "shuffle", "seed", "framework")
@@ -220,16 +229,6 @@ def _own_copy(argument: Any) -> Any:
             raise Error(f"a mixture's sources are a list of datasets, not a {type(argument.sources).__name__}")
         return Mixture(list(argument.sources), numbers("weights", argument.weights, "source").tolist())
     return argument.copy() if isinstance(argument, list | dict) else argument
-
-
-_REBUILT = {"_arguments", "_latest_pass", "_native", "_stages", "batch_size", "dataset", "drop_last", "sampler"}
-
-
-def _restore(arguments: dict[str, Any], state: State, kind: type[Loader] = Loader) -> Loader:
-    loader = kind.__new__(kind)
-    Loader.__init__(loader, **arguments)
-    Loader.load_state_dict(loader, state)
-    return loader
 
 
 def _plain(value: Any) -> Any:

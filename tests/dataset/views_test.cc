@@ -86,8 +86,8 @@ TEST_CASE("views compose, by row and through a loader") {
 TEST_CASE("a join of unlike parts gives their values, whether a batch has few rows of each or many") {
   Folder folder;
   const Dataset ragged = folder.numbered(60, 0, {.shard_size = 2000});
-  std::vector<TensorMap> rows;
-  for (std::int64_t id = 0; id < 60; ++id) rows.push_back({{"tokens", tokens_of(7)}, {"id", Tensor::scalar(id)}});
+  std::vector<TensorMap> rows(60);
+  for (std::int64_t id = 0; id < 60; ++id) rows[id] = {{"tokens", tokens_of(7)}, {"id", Tensor::scalar(id)}};
   const Dataset fixed = folder.write(rows);
   for (std::size_t row = 0; row < 40; ++row) rows[row] = {{"id", rows[row]["id"]}};
   const Dataset optional = folder.write(rows, {.shard_size = 200});

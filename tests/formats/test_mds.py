@@ -20,6 +20,12 @@ def test_a_shard_packs_once_however_it_is_named(tool, source):
     assert rows(tool.pack(source)) == [ROW] * 2
 
 
+def test_a_file_of_another_format_beside_the_index_is_a_source_too(tool):
+    write_mds("m", COLUMNS, [SAMPLE] * 2)
+    np.save("m/weight.npy", [3, 4])
+    assert rows(tool.pack("m/index.json", "m/weight.npy")) == [ROW | {"weight": 3}, ROW | {"weight": 4}]
+
+
 def test_a_missing_or_changed_shard_is_refused(tool):
     write_mds("m", COLUMNS, [SAMPLE])
     write_mds("other", COLUMNS, [SAMPLE] * 2)

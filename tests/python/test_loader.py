@@ -43,16 +43,34 @@ def test_the_length_is_the_steps_and_a_peek_is_free(data):
     assert (batches[0].epoch, loader.epoch) == (0, 1)
 
 
+class Labels(stoker.Loader):
+    def __init__(self, data, offset):
+        super().__init__(data, 50, stages=[self.shift])
+        self.offset = offset
+
+    def shift(self, batch):
+        batch["label"] += self.offset
+
+    def __iter__(self):
+        return (int(batch["label"][0]) for batch in super().__iter__())
+
+
 def test_a_copy_of_a_loader_keeps_its_class_and_attributes(data):
-    class Labels(stoker.Loader):
-        def __init__(self, offset):
-            super().__init__(data, 50)
-            self.offset = offset
+    loader = Labels(data, 1)
+    for other in copy.deepcopy(loader), pickle.loads(pickle.dumps(loader)):
+        other.offset += 1
+        assert (list(other), list(loader)) == ([2, 52], [1, 51])
 
-        def __iter__(self):
-            return (int(batch["label"][0]) + self.offset for batch in super().__iter__())
 
-    assert list(copy.deepcopy(Labels(1))) == [1, 51]
+def test_a_mixtures_state_names_the_source_that_differs(data):
+    def mixed(*sources):
+        return stoker.Loader(stoker.Mixture(sources, [1] * len(sources)))
+
+    state = mixed(data, data, data).state_dict()
+    with pytest.raises(stoker.Error, match=r": source 1's fingerprint was \w+, and is now \w+$"):
+        mixed(data, data.take(slice(None, None, -1)), data).load_state_dict(state)
+    with pytest.raises(stoker.Error, match="sources was 3, and is now 2"):
+        mixed(data, data).load_state_dict(state)
 
 
 def test_a_batch_is_a_dict_that_copies_and_pickles_with_its_rows(data):

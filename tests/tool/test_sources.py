@@ -85,6 +85,25 @@ def test_merge_finds_its_parts_as_pack_does(tool, parts):
         assert stoker.open("part-all")["n"].tolist() == [1, 2, 10]
 
 
+def test_parts_side_by_side_are_not_paired_in_two_orders(tool):
+    for number in 1, 2, 10:
+        write_numbers("t/{}.jsonl", number)
+        np.save(f"a-{number}.npy", [number])
+    tables, arrays = ([pattern.format(number) for number in (1, 10, 2)] for pattern in ("t/{}.jsonl", "a=a-{}.npy"))
+    for words in [*tables, *arrays], ["t", *arrays], [*arrays, "t/*"]:
+        tool.refuse(*words, says=["t/2.jsonl", "a-10.npy", "quoted patterns"])
+    assert rows(tool.pack(*tables, "a=a-*.npy")) == [{"n": n, "a": n} for n in (1, 2, 10)]
+    assert rows(tool.pack(*(f"t={table}" for table in tables), *arrays)) == [{"t.n": n, "a": n} for n in (1, 10, 2)]
+    assert len(tool.pack("t/{1,2}.jsonl", "a=a-{1,10}.npy", warns=["t/2.jsonl stands beside a-10.npy"])) == 2
+    assert len(tool.pack("t/{1,2}.jsonl", "a=a-{2,1}.npy", warns=["same order"])) == 2
+
+
+def test_a_name_without_files_is_refused(tool):
+    np.save("a.npy", [1])
+    with pytest.raises(stoker.Error, match="'b' has no files"):
+        stoker.pack({"a": "a.npy", "b": []}, "data")
+
+
 def test_numbered_arrays_that_become_fields_get_a_warning(tool):
     for number in 1, 2:
         np.save(f"x_{number}.npy", np.arange(3))

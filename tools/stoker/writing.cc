@@ -4,6 +4,7 @@
 #include <iostream>
 #include <iterator>
 
+#include "datasets/patterns/file_order.h"
 #include "datasets/patterns/patterns.h"
 #include "lib/tensor/message.h"
 #include "stoker/maintenance.h"
