@@ -3,6 +3,8 @@
 #include <zdict.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <new>
 #include <vector>
 
 #include "lib/storage/byte_planes.h"
@@ -55,8 +57,11 @@ ByteBuffer train_dictionary(const Sample& sample, std::uint32_t planes, std::siz
     sizes.push_back(frame.size());
   }
   ByteBuffer dictionary;
-  const std::size_t size = ZDICT_trainFromBuffer(dictionary.extend(capacity).data(), capacity, frames.data(),
-                                                 sizes.data(), static_cast<unsigned>(sizes.size()));
+  dictionary.extend(capacity);
+  errno = 0;  // zstd reports some failures to allocate as generic ones.
+  const std::size_t size = ZDICT_trainFromBuffer(dictionary.data(), capacity, frames.data(), sizes.data(),
+                                                 static_cast<unsigned>(sizes.size()));
+  if (ZDICT_isError(size) != 0 && errno == ENOMEM) throw std::bad_alloc();
   dictionary.truncate(ZDICT_isError(size) != 0 ? 0 : size);  // It refuses too few samples.
   return dictionary;
 }

@@ -123,7 +123,9 @@ std::filesystem::path absolute_folder(const std::filesystem::path& path) {
   if (path.empty() || path.native().contains('\0')) {
     fail(ErrorCode::invalid_argument, in_quotes(path.native()), " is not a path");
   }
-  const std::filesystem::path absolute = std::filesystem::absolute(path);
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(path, error);
+  if (error) fail(ErrorCode::io, path, ": cannot find the current folder: ", error.message());
   return absolute.has_filename() ? absolute : absolute.parent_path();
 }
 

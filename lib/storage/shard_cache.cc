@@ -1,6 +1,7 @@
 #include "lib/storage/shard_cache.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -43,6 +44,13 @@ struct Mappings {
 
 constexpr std::int64_t kRecentShare = 8;
 
+// Some clusters limit it, as `ulimit -v` does.
+std::int64_t half_of_address_space() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return static_cast<std::int64_t>(limit.rlim_cur / 2);
+}
+
 // Never destroyed, since a dataset in a static variable may outlive it.
 Mappings& mappings() {
   static Mappings* const kMappings = [] {
@@ -57,7 +65,8 @@ Mappings& mappings() {
 
 MappingBudget& resident_budget() {
   // Linux allows 65,530 mappings. Page tables take 1/512 of what is mapped, so this keeps them to 2% of memory.
-  static MappingBudget budget{20'000, 10 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+  static MappingBudget budget{20'000,
+                              std::min(10 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), half_of_address_space())};
   return budget;
 }
 

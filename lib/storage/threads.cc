@@ -12,7 +12,6 @@
 #include <exception>
 #include <mutex>
 #include <stdexcept>
-#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -157,15 +156,13 @@ Helpers::~Helpers() {
   if (arena_ != nullptr && generation_ == generation) arena_->give_back();
 }
 
-void Helpers::offer(std::function<void()> task) const {
+void Helpers::offer(std::function<void()> task) const try {
   if (threads_ > 1 && use_plain_threads()) {
-    try {
-      std::thread(std::move(task)).detach();
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): then this helper never starts.
-    }
+    std::thread(std::move(task)).detach();
   } else if (arena_ != nullptr) {
     arena_->offer(std::move(task));
   }
+} catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): no thread can be made, so this one never starts.
 }
 
 void Helpers::for_each(std::size_t count, const std::function<void(std::size_t)>& body) const {

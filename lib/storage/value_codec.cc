@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <new>
 
 #include "lib/storage/byte_planes.h"
@@ -76,8 +77,9 @@ void ValueEncoder::encode_frame(std::span<const std::byte> frame, ByteBuffer& ou
 ValueDecoder::ValueDecoder(std::uint64_t frame_size, std::uint32_t planes, std::span<const std::byte> dictionary)
     : frame_size_(frame_size), planes_(planes) {
   if (dictionary.empty()) return;
+  errno = 0;  // Only this tells a lack of memory from damage.
   ZSTD_DDict* digested = ZSTD_createDDict(dictionary.data(), dictionary.size());
-  if (digested == nullptr) fail(ErrorCode::corrupt, "the zstd dictionary is malformed");
+  if (digested == nullptr && errno != ENOMEM) fail(ErrorCode::corrupt, "the zstd dictionary is malformed");
   dictionary_ = own(digested, ZSTD_freeDDict);
 }
 

@@ -4,10 +4,12 @@
 #include <future>
 #include <memory>
 #include <semaphore>
+#include <system_error>
 #include <thread>
 #include <utility>
 
 #include "lib/storage/threads.h"
+#include "lib/tensor/message.h"
 #include "stoker/interrupt.h"
 
 namespace stoker::python {
@@ -18,10 +20,12 @@ constexpr std::chrono::milliseconds kInterruptInterval(50);
 // The thread lasts, since libraries keep pools and handles for each one that has called them.
 class StandIn {
  public:
-  StandIn() {
+  StandIn() try {
     std::thread([desk = desk_] {
       for (desk->has_task.acquire(); desk->task.valid(); desk->has_task.acquire()) std::exchange(desk->task, {})();
     }).detach();
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::io, "cannot start a thread for a Python stage: ", error.what(), ". With threads=1 it needs none.");
   }
   StandIn(const StandIn&) = delete;
   StandIn& operator=(const StandIn&) = delete;

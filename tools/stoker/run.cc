@@ -59,6 +59,7 @@ void occupy_standard_descriptors() {
 
 int run_command(tool::Command command) {
   occupy_standard_descriptors();
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails like any other.
   const Signals signals;
   try {
     std::visit([](auto& chosen) { tool::execute(std::move(chosen)); }, command);
