@@ -24,8 +24,19 @@ namespace {
 
 using std::filesystem::path;
 
+// A folder that stands in for its index covers the files beside that too, except for data of another format.
+bool is_covered(const path& file, const path& folder, const SourceOptions& options) {
+  const Format* format = format_by_extension(file);
+  if (format == recognize(folder)) return true;
+  if (format != nullptr && options.format.empty() && !plain_name(file).ends_with(".json")) return false;
+  if (options.warn)
+    options.warn(message(file, ": left out. To pack it too, name it and ", folder, ", and not the index."));
+  return true;
+}
+
 // Puts the source that a file is part of in its place, once.
-std::vector<path> without_companions(const std::vector<path>& paths, const Format* forced) {
+std::vector<path> without_companions(const std::vector<path>& paths, const Format* forced,
+                                     const SourceOptions& options) {
   std::set<path> listed(paths.begin(), paths.end());
   std::vector<path> sources;
   std::set<path> owners;
@@ -39,12 +50,9 @@ std::vector<path> without_companions(const std::vector<path>& paths, const Forma
     if (owner.empty() || listed.insert(owner).second) sources.push_back(owner.empty() ? file : owner);
     if (!owner.empty()) owners.insert(owner);
   }
-  // A folder that stands in for its index covers the files beside that too, but not those of another format.
   std::erase_if(sources, [&](const path& file) {
     const path folder = file.has_parent_path() ? file.parent_path() : ".";
-    if (file == "." || !owners.contains(folder)) return false;
-    const Format* format = forced == nullptr ? recognize(file) : nullptr;
-    return format == nullptr || format == recognize(folder);
+    return file != "." && owners.contains(folder) && is_covered(file, folder, options);
   });
   return sources;
 }
@@ -66,7 +74,7 @@ class Expander {
       : options_(options), output_(output), forced_(options.format.empty() ? nullptr : &format_named(options.format)) {}
 
   void add(const std::vector<path>& paths, const std::string& name) {
-    for (const path& each : without_companions(paths, forced_)) {
+    for (const path& each : without_companions(paths, forced_, options_)) {
       poll_interrupt();
       const bool folder = is_folder(each);
       if (!folder && !is_file(each)) {

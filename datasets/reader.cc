@@ -46,12 +46,15 @@ void warn_of_numbered_fields(const Links& chains, const SourceOptions& options) 
 }
 
 void check_pairings(const Links& chains, const SourceOptions& options) {
-  std::map<std::size_t, std::vector<std::string>> first_by_count;
+  constexpr std::size_t kMostCompared = 16;  // With each, since there may be thousands.
+  std::map<std::size_t, std::vector<std::vector<std::string>>> by_count;
   for (const auto& [name, links] : chains) {
+    if (links.size() == 1) continue;
     std::vector<std::string> paths;
     for (const Chain::Link& link : links) paths.push_back(link.file.path);
-    const auto [first, is_new] = first_by_count.try_emplace(paths.size(), paths);
-    if (!is_new && paths.size() > 1) check_pairing(first->second, paths, options.warn);
+    auto& earlier = by_count[paths.size()];
+    for (const std::vector<std::string>& other : earlier) check_pairing(other, paths, options.warn);
+    if (earlier.size() < kMostCompared) earlier.push_back(std::move(paths));
   }
 }
 

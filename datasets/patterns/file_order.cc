@@ -28,8 +28,17 @@ bool are_in_shell_order(Paths paths) {
   return std::ranges::adjacent_find(paths, std::not_fn(in_shell_order)) == paths.end();
 }
 
-// What tells each path from the others, with whole numbers: "1" and "10" for x-1.npy and x-10.npy.
-std::vector<std::string_view> parts_of(Paths paths) {
+std::string without_leading_zeros(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool leads = (plain.empty() || !is_digit(plain.back())) && i + 1 < text.size() && is_digit(text[i + 1]);
+    if (text[i] != '0' || !leads) plain += text[i];
+  }
+  return plain;
+}
+
+// What tells each path from the others, with whole numbers: "1" and "10" for x-01.npy and x-10.npy.
+std::vector<std::string> parts_of(Paths paths) {
   std::string_view start = paths[0];
   for (const std::string& path : paths) start = {start.begin(), std::ranges::mismatch(start, path).in1};
   while (!start.empty() && is_digit(start.back())) start.remove_suffix(1);
@@ -40,7 +49,7 @@ std::vector<std::string_view> parts_of(Paths paths) {
     end = {std::mismatch(end.rbegin(), end.rend(), part.rbegin(), part.rend()).first.base(), end.end()};
   while (!end.empty() && is_digit(end.front())) end.remove_prefix(1);
   for (std::string_view& part : parts) part.remove_suffix(end.size());
-  return parts;
+  return {std::from_range, parts | std::views::transform(without_leading_zeros)};
 }
 
 }  // namespace
@@ -60,8 +69,8 @@ void undo_shell_order(std::vector<Input>& inputs) {
 }
 
 void check_pairing(Paths left, Paths right, const std::function<void(const std::string&)>& warn) {
-  std::vector<std::string_view> lefts = parts_of(left);
-  std::vector<std::string_view> rights = parts_of(right);
+  std::vector<std::string> lefts = parts_of(left);
+  std::vector<std::string> rights = parts_of(right);
   const std::size_t first = std::ranges::mismatch(lefts, rights).in1 - lefts.begin();
   if (first == lefts.size()) return;
   const std::string pair =
@@ -71,11 +80,10 @@ void check_pairing(Paths left, Paths right, const std::function<void(const std::
   const auto are_natural = [](Paths paths) { return std::ranges::is_sorted(paths, naturally_before); };
   if (lefts == rights &&
       ((are_natural(left) && are_in_shell_order(right)) || (are_natural(right) && are_in_shell_order(left)))) {
-    fail(ErrorCode::mismatch, pair,
-         ", since one side's files are in natural order and the other's as a shell lists them. ",
-         "Give both as quoted patterns.");
+    fail(ErrorCode::mismatch, pair, ", since the two sides have the same parts in different orders. ",
+         "Give both as quoted patterns, or list the parts in braces.");
   }
-  const auto is_shared = [&](std::string_view part) { return std::ranges::binary_search(rights, part); };
+  const auto is_shared = [&](const std::string& part) { return std::ranges::binary_search(rights, part); };
   if (warn && std::ranges::any_of(lefts, is_shared))
     warn(pair + ". Check that both sides have the same parts, in the same order.");
 }

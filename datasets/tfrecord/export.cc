@@ -81,7 +81,8 @@ std::vector<Entry> entries_of(const Schema& schema) {
   for (const Field& field : schema) {
     Entry& entry =
         entries.emplace_back(Entry{entries.size(), field.metadata.contains(kFeatureListKey) && field.shape.rank() > 0});
-    const std::optional<std::size_t> lengths = entry.is_list ? schema.find(lengths_name(field.name, 0)) : std::nullopt;
+    const bool is_jagged = entry.is_list && field.metadata.contains(kNestedPathKey);
+    const std::optional<std::size_t> lengths = is_jagged ? schema.find(lengths_name(field.name, 0)) : std::nullopt;
     if (!lengths || schema[*lengths].dtype != DType::int64) continue;
     entry.lengths = lengths;
     companions.insert(*lengths);

@@ -26,6 +26,13 @@ def test_a_file_of_another_format_beside_the_index_is_a_source_too(tool):
     assert rows(tool.pack("m/index.json", "m/weight.npy")) == [ROW | {"weight": 3}, ROW | {"weight": 4}]
 
 
+@pytest.mark.parametrize("name", ["metadata.json", "index.json.bak", "x.csv"])
+def test_any_other_file_beside_the_index_is_left_out_with_a_warning(tool, name):
+    write_mds("m", COLUMNS, [SAMPLE])
+    Path("m", name).write_text('{"tokenizer": "gpt2"}')
+    assert rows(tool.pack("m/*", warns=[name, "left out"])) == [ROW]
+
+
 def test_a_missing_or_changed_shard_is_refused(tool):
     write_mds("m", COLUMNS, [SAMPLE])
     write_mds("other", COLUMNS, [SAMPLE] * 2)

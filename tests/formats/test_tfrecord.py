@@ -56,6 +56,13 @@ def test_sequence_examples_pack_and_come_back(tool):
     assert ours == theirs
 
 
+def test_a_feature_that_is_only_named_like_lengths_stays_a_feature(tool):
+    write_tfrecord("a.tfrecord", [({"x.lengths": ([3, 1], "int")}, {"x": ([[2, 4], [3, 5]], "int")})])
+    tool.pack("a.tfrecord")
+    tool("export", tool.last, "-o", "back.tfrecord")
+    assert rows(tool.pack("back.tfrecord")) == [{"x": [[2, 4], [3, 5]], "x.lengths": [3, 1]}]
+
+
 def test_a_record_whose_length_looks_like_a_zlib_header_packs(tool):
     write_tfrecord("a.tfrecord", [{"x": (bytes(0x9C78 - 23), "byte")}])
     assert Path("a.tfrecord").read_bytes().startswith(b"\x78\x9c")

@@ -92,6 +92,9 @@ def test_parts_side_by_side_are_not_paired_in_two_orders(tool):
     tables, arrays = ([pattern.format(number) for number in (1, 10, 2)] for pattern in ("t/{}.jsonl", "a=a-{}.npy"))
     for words in [*tables, *arrays], ["t", *arrays], [*arrays, "t/*"]:
         tool.refuse(*words, says=["t/2.jsonl", "a-10.npy", "quoted patterns"])
+    write_numbers("z/{:03}.jsonl", 1, 2, 10)
+    write_numbers("other/x{}y.jsonl", 4, 5, 6)
+    tool.refuse("o=other", "z", *arrays, says=["z/002.jsonl", "a-10.npy"])
     assert rows(tool.pack(*tables, "a=a-*.npy")) == [{"n": n, "a": n} for n in (1, 2, 10)]
     assert rows(tool.pack(*(f"t={table}" for table in tables), *arrays)) == [{"t.n": n, "a": n} for n in (1, 10, 2)]
     assert len(tool.pack("t/{1,2}.jsonl", "a=a-{1,10}.npy", warns=["t/2.jsonl stands beside a-10.npy"])) == 2
