@@ -10,18 +10,11 @@ from pathlib import Path
 
 import stoker
 import torch
+import torch.distributed.nn  # DDP would import it later, and then it would keep the process group alive.
 from torch import distributed, nn
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dataset", type=Path)
-    parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--epochs", type=int, default=1)
-    parser.add_argument("--save-every", type=int, default=50, help="steps")
-    args = parser.parse_args()
-
-    distributed.init_process_group("gloo")
+def train(args: argparse.Namespace) -> None:
     loader = stoker.Loader(stoker.open(args.dataset), batch_size=64, shuffle=True, distributed=True, framework="torch")
     model = nn.parallel.DistributedDataParallel(nn.Sequential(nn.Flatten(), nn.Linear(28 * 28, 10)))
     optimizer = torch.optim.Adam(model.parameters())
@@ -45,6 +38,18 @@ def main() -> None:
             if step % args.save_every == 0:
                 save()
         save()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("--epochs", type=int, default=1)
+    parser.add_argument("--save-every", type=int, default=50, help="steps")
+    args = parser.parse_args()
+
+    distributed.init_process_group("gloo")
+    train(args)  # Its model must be gone by the next line, or gloo's threads live on, and may abort the exit.
     distributed.destroy_process_group()
 
 

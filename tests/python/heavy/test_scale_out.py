@@ -13,7 +13,7 @@ import stoker
 
 # Runs the example as it is, notes the rows of each step, and holds still at one of them.
 WATCHED = """
-import os, runpy, sys, time
+import os, pathlib, runpy, sys, time
 import stoker
 log, stop_at, *sys.argv = sys.argv[1:]
 original = stoker.Loader.__iter__
@@ -27,6 +27,8 @@ def watched(loader):
         yield batch
 stoker.Loader.__iter__ = watched
 runpy.run_path(sys.argv[0], run_name="__main__")
+# One that is left aborts the exit now and then.
+assert not any("gloo_runloop" in name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm"))
 """
 
 
