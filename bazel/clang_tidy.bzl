@@ -17,7 +17,8 @@ def _flags(ctx, context):
     flags = ctx.actions.args()
     flags.add("-Wno-unknown-warning-option")
     flags.add_all(ctx.rule.attr.copts)
-    flags.add_all(depset(transitive = [context.defines, context.local_defines]), format_each = "-D%s")
+    flags.add_all(context.defines, format_each = "-D%s")
+    flags.add_all(ctx.rule.attr.local_defines, format_each = "-D%s")  # Merging contexts drops them.
     flags.add_all(context.quote_includes, before_each = "-iquote")
     flags.add_all(context.includes, before_each = "-I")
 
