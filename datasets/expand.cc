@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -25,9 +26,9 @@ namespace {
 using std::filesystem::path;
 
 // A folder that stands in for its index covers the files beside that too, except for data of another format.
-bool is_covered(const path& file, const path& folder, const SourceOptions& options) {
+bool is_covered(const path& file, const path& folder, const Format* own, const SourceOptions& options) {
   const Format* format = format_by_extension(file);
-  if (format == recognize(folder)) return true;
+  if (format == own) return true;
   if (format != nullptr && options.format.empty() && !plain_name(file).ends_with(".json")) return false;
   if (options.warn)
     options.warn(message(file, ": left out. To pack it too, name it and ", folder, ", and not the index."));
@@ -39,20 +40,20 @@ std::vector<path> without_companions(const std::vector<path>& paths, const Forma
                                      const SourceOptions& options) {
   std::set<path> listed(paths.begin(), paths.end());
   std::vector<path> sources;
-  std::set<path> owners;
+  std::map<path, const Format*> owners;
   for (const path& file : paths) {
     path owner;
     for (const Format& format : all_formats()) {
       if (owner.empty() && format.belongs_to != nullptr && (forced == nullptr || forced == &format)) {
         owner = format.belongs_to(file);
+        if (!owner.empty()) owners.emplace(owner, &format);
       }
     }
     if (owner.empty() || listed.insert(owner).second) sources.push_back(owner.empty() ? file : owner);
-    if (!owner.empty()) owners.insert(owner);
   }
   std::erase_if(sources, [&](const path& file) {
     const path folder = file.has_parent_path() ? file.parent_path() : ".";
-    return file != "." && owners.contains(folder) && is_covered(file, folder, options);
+    return file != "." && owners.contains(folder) && is_covered(file, folder, owners.at(folder), options);
   });
   return sources;
 }

@@ -16,15 +16,18 @@ class Tool:
         self.folder = folder
         self._names = (f"packed-{number}" for number in itertools.count())
 
-    def __call__(self, *words, status=0, memory=None):
-        def cap_memory():
-            resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    def __call__(self, *words, status=0, memory=None, limits=()):
+        limits = dict(limits)
+        if memory and "STOKER_SANITIZER" not in os.environ:  # Its shadow memory would count against the cap.
+            limits[resource.RLIMIT_DATA] = memory
 
-        if "STOKER_SANITIZER" in os.environ:  # Its shadow memory would count against the cap.
-            memory = None
+        def set_limits():
+            for kind, limit in limits.items():
+                resource.setrlimit(kind, (limit, limit))
+
         command = [self.binary, *map(str, words)]
         done = subprocess.run(
-            command, cwd=self.folder, capture_output=True, timeout=120, preexec_fn=memory and cap_memory
+            command, cwd=self.folder, capture_output=True, timeout=120, preexec_fn=set_limits if limits else None
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert status is None or done.returncode == status, f"status {done.returncode}\n{done.stdout}{done.stderr}"

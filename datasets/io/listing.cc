@@ -14,8 +14,6 @@
 namespace stoker {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 // Removes the digits that the text starts with, and returns them without leading zeros.
 std::string_view take_number(std::string_view& text) {
   std::string_view digits = text.substr(0, std::ranges::find_if_not(text, is_digit) - text.begin());
@@ -49,6 +47,20 @@ bool naturally_before(std::string_view a, std::string_view b) {
     }
   }
   return x.empty() && y.empty() ? a < b : x.empty();
+}
+
+std::string without_leading_zeros(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    if (is_digit(text[0])) {
+      const std::string_view number = take_number(text);
+      plain += number.empty() ? "0" : number;
+    } else {
+      plain += text[0];
+      text.remove_prefix(1);
+    }
+  }
+  return plain;
 }
 
 void sort_naturally(std::vector<std::filesystem::path>& paths) {

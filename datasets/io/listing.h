@@ -11,6 +11,11 @@ namespace stoker {
 
 inline constexpr std::string_view kMacOsFolder = "__MACOSX";  // What macOS adds to an archive.
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// In each of its numbers.
+std::string without_leading_zeros(std::string_view text);
+
 // Compares runs of digits as numbers, so that "2" comes before "10".
 bool naturally_before(std::string_view a, std::string_view b);
 void sort_naturally(std::vector<std::filesystem::path>& paths);

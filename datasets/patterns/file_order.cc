@@ -1,7 +1,6 @@
 #include "datasets/patterns/file_order.h"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <ranges>
 #include <string_view>
@@ -15,8 +14,6 @@ namespace {
 
 using Paths = std::span<const std::string>;
 
-bool is_digit(unsigned char c) { return std::isdigit(c) != 0; }
-
 // Whether a shell, in some locale, could list `b` after `a`.
 bool in_shell_order(const std::string& a, const std::string& b) {
   const auto [x, y] = std::ranges::mismatch(a, b);
@@ -26,15 +23,6 @@ bool in_shell_order(const std::string& a, const std::string& b) {
 
 bool are_in_shell_order(Paths paths) {
   return std::ranges::adjacent_find(paths, std::not_fn(in_shell_order)) == paths.end();
-}
-
-std::string without_leading_zeros(std::string_view text) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool leads = (plain.empty() || !is_digit(plain.back())) && i + 1 < text.size() && is_digit(text[i + 1]);
-    if (text[i] != '0' || !leads) plain += text[i];
-  }
-  return plain;
 }
 
 // What tells each path from the others, with whole numbers: "1" and "10" for x-01.npy and x-10.npy.

@@ -2,7 +2,6 @@
 
 import os
 import resource
-import subprocess
 
 import numpy as np
 import pytest
@@ -11,25 +10,17 @@ import stoker
 pytestmark = pytest.mark.skipif("STOKER_SANITIZER" in os.environ, reason="a sanitizer needs all the address space")
 
 
-def limited(tool, kind, limit, line):
-    def apply():
-        resource.setrlimit(kind, (limit, limit))
-
-    return subprocess.run([tool.binary, *line.split()], preexec_fn=apply, capture_output=True, text=True, timeout=120)
-
-
 @pytest.mark.parametrize("line", ["export data -o a.npy", "pack data -o copy", "merge data -o copy"])
 def test_a_write_past_the_size_limit_leaves_nothing(tool, line):
     stoker.write("data", {"x": np.arange(100_000)})
-    done = limited(tool, resource.RLIMIT_FSIZE, 50_000, line)
-    assert (done.returncode, os.listdir()) == (1, ["data"]) and "File too large" in done.stderr
+    tool.fail(*line.split(), limits={resource.RLIMIT_FSIZE: 50_000}, says=["File too large"])
+    assert os.listdir() == ["data"]
 
 
 def test_a_dataset_larger_than_the_address_space_is_read_in_order(tool):
     values = np.arange(400, dtype=np.uint32)[:, None]
     stoker.write("data", {"x": np.broadcast_to(values, (400, 1 << 18))}, shard_size=8 << 20)
-    done = limited(tool, resource.RLIMIT_AS, 350 << 20, "export data -o a.npy")
-    assert done.returncode == 0, done.stderr
+    tool("export", "data", "-o", "a.npy", limits={resource.RLIMIT_AS: 350 << 20})
     assert np.array_equal(np.load("a.npy", mmap_mode="r")[:, -1:], values)
 
 
